@@ -9,20 +9,23 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.tree import DecisionTreeRegressor
 
 import apportion
-from apportion.structures.trees import plans
+from apportion.structures.trees import plans, tasks
 
 
-@pytest.fixture(params=["by class", "by row"])
+@pytest.fixture(params=["by_class", "by_row", "by_lane"])
 def tiny_pieces(request, monkeypatch):
     """One kernel wherever it applies, with spans that end inside trees and little memory."""
-    bias = 1e9 if request.param == "by class" else 1e-9
 
-    def biased(costs):
-        return lambda *given: (costs(*given)[0], costs(*given)[1] * bias)
+    def only_that_way(costs):
+        def chosen(plan, rows, pairs):
+            found, way = costs(plan, rows, pairs), getattr(plan, request.param, None)
+            return {way: found[way]} if way in found else found
+
+        return chosen
 
     for plan in plans.MarginalPlan, plans.PathPlan:
-        monkeypatch.setattr(plan, "costs", biased(plan.costs))
-    monkeypatch.setattr(plans, "_SHORTEST_TASK", 1)
+        monkeypatch.setattr(plan, "costs", only_that_way(plan.costs))
+    monkeypatch.setattr(tasks, "_SHORTEST_TASK", 1)
     monkeypatch.setattr(plans, "_BACKGROUND_ROWS", 37)
     monkeypatch.setattr(plans, "KEPT_BYTES", 20_000)
 

@@ -10,9 +10,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from apportion.arrays import Bools, Floats, Ints
+from apportion.arrays import Bools, Floats, Ints, batches
 from apportion.estimators.plan import Plan
-from apportion.games.base import batches
 from apportion.games.marginal import KNOTS, MarginalGame
 
 Control = Literal["mean", "sums", "curves"]  # each uses more than the one before

@@ -9,13 +9,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from apportion.arrays import Floats, Ints
+from apportion.arrays import Floats, Ints, batches
 from apportion.estimators.background_regression import Control, cross_fit
 from apportion.estimators.estimate import Estimate, exactly
 from apportion.estimators.exact import enumeration_rows, solve_draws
 from apportion.estimators.plan import Plan, likely_sizes, with_replacement, without_replacement
 from apportion.estimators.uncertainty import standard_errors
-from apportion.games.base import Game, batches
+from apportion.games.base import Game
 from apportion.games.marginal import MarginalGame
 
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from apportion.arrays import Bools, Floats, Ints
+from apportion.arrays import Bools, Floats, Ints, batches
 from apportion.estimators.estimate import Estimate, exactly
-from apportion.games.base import Game, batches
+from apportion.games.base import Game
 from apportion.games.cooperative import shapley_weights
 
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from apportion.arrays import Bools, Floats, Ints
-from apportion.games.base import Game, batches
+from apportion.arrays import Bools, Floats, Ints, batches
+from apportion.games.base import Game
 
 _MOST_CELLS = 1 << 22
 

@@ -1,12 +1,12 @@
 """What every sampler needs of a game."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
 
-from apportion.arrays import Bools, Floats, Ints
+from apportion.arrays import Bools, Floats, Ints, batches
 from apportion.games.players import Players
 
 Model = Callable[[Floats], Floats]  # (rows, columns) to (rows, outputs)
@@ -66,7 +66,3 @@ class Game(ABC):
             raise RuntimeError(f"The estimator went over its budget of {self.budget:,} model rows.")
         self.model_rows += len(rows)
         return self._model(rows)
-
-
-def batches(count: int, size: int) -> Iterator[slice]:
-    return (slice(start, min(start + size, count)) for start in range(0, count, size))

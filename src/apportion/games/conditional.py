@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from apportion.arrays import Bools, Floats, Ints
-from apportion.games.base import Game, Model, batches
+from apportion.arrays import Bools, Floats, Ints, batches
+from apportion.games.base import Game, Model
 from apportion.games.gaussian import GaussianFeatures
 from apportion.games.marginal import Background
 

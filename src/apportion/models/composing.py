@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from apportion.arrays import Floats, Ints
-from apportion.games.base import batches
+from apportion.arrays import Floats, Ints, batches
 from apportion.models.parsed import Parsed, dense, single
 from apportion.models.reasons import Reason, refuse
 from apportion.structures import sums

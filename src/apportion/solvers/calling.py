@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from apportion.arrays import Floats
-from apportion.games.base import Model, batches
+from apportion.arrays import Floats, batches
+from apportion.games.base import Model
 
 _FREE_PASS_CELLS = 1 << 22
 _WATCHED_ROWS = 64

@@ -12,8 +12,7 @@ from typing import Any, NoReturn
 import numpy as np
 import pandas as pd
 
-from apportion.arrays import Floats
-from apportion.games.base import batches
+from apportion.arrays import Floats, batches
 from apportion.inputs.codes import Coding
 from apportion.inputs.dtypes import common_number
 from apportion.inputs.forms import ARRAY, FRAME

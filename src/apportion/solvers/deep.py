@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from apportion.arrays import Floats
-from apportion.games.base import batches
+from apportion.arrays import Floats, batches
 from apportion.models.reasons import UnreadableModelError
 from apportion.solvers.closed_form import Reference, Seating, Values
 from apportion.solvers.problem import Advance

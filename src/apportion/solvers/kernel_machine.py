@@ -4,8 +4,7 @@ from itertools import product
 
 import numpy as np
 
-from apportion.arrays import Floats
-from apportion.games.base import batches
+from apportion.arrays import Floats, batches
 from apportion.models.reasons import UnreadableModelError
 from apportion.parallel import ordered_map
 from apportion.solvers.closed_form import Reference, Seating, Values

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from apportion.arrays import Bools, Floats
+from apportion.arrays import Bools, Floats, batches
 from apportion.errors import BudgetError
 from apportion.estimators.estimate import Estimate, Method
 from apportion.estimators.methods import AUTO, METHODS
-from apportion.games.base import Model, batches
+from apportion.games.base import Model
 from apportion.games.conditional import Conditional
 from apportion.games.gaussian import NotGaussianError
 from apportion.games.regressed import RegressedGame, Regressions

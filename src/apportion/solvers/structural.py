@@ -3,8 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from apportion.arrays import Floats
-from apportion.games.base import batches
+from apportion.arrays import Floats, batches
 from apportion.messages import listed
 from apportion.models.parsed import Parsed
 from apportion.models.reasons import refuse

@@ -8,8 +8,9 @@ from apportion.parallel import progress_bar
 from apportion.solvers.closed_form import Reference, Seating, Values
 from apportion.structures.trees.engine import TreeEngine, predict
 from apportion.structures.trees.ensemble import Ensemble
-from apportion.structures.trees.plans import BLOCK_ROWS, MarginalPlan, PathPlan
+from apportion.structures.trees.plans import MarginalPlan, PathPlan
 from apportion.structures.trees.steps import outline
+from apportion.structures.trees.tasks import BLOCK_ROWS
 
 
 class TreeForm:

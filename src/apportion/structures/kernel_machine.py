@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from apportion.arrays import Floats, Ints
-from apportion.games.base import batches
+from apportion.arrays import Floats, Ints, batches
 from apportion.structures.linear import sum_by_player
+from apportion.structures.quadrature import gauss_legendre
 from apportion.structures.trees.compiler import kernel
 
 _BATCH_CELLS = 1 << 21
@@ -49,8 +49,7 @@ class Quadrature(NamedTuple):
 
     @classmethod
     def for_players(cls, count: int) -> "Quadrature":
-        nodes, weights = np.polynomial.legendre.leggauss((count + 1) // 2)
-        return cls((nodes + 1) / 2, weights / 2)
+        return cls(*gauss_legendre((count + 1) // 2))
 
 
 def product_values(

@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, softmax
 
-from apportion.arrays import Floats
-from apportion.games.base import batches
+from apportion.arrays import Floats, batches
 
 NOTE = (
     "Deep SHAP is a biased approximation: it adds up, but more rows do not bring it to the Shapley "

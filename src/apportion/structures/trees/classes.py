@@ -4,16 +4,25 @@ Bit s of a row's mask says that it breaks a condition of the player in slot s. A
 (words, items). Work is done once for each class, where an item is a row or an earlier class.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from apportion.arrays import Ints, Words
 from apportion.structures.trees.compiler import helper
-from apportion.structures.trees.simd import LANES, choose, count_bits, disjoint, lowest_bit
+from apportion.structures.trees.simd import (
+    LANES,
+    RUN,
+    aligned_zeros,
+    choose,
+    count_bits,
+    disjoint,
+    lowest_bit,
+)
 
 WORD = 32  # players in one word of a mask
-PADDING = 64  # masks that `disjoint` reads at once
+PADDING = RUN  # `disjoint` reads past the end
 BYTE_BITS = ((np.arange(256)[:, None] >> np.arange(LANES)) & 1).astype(np.float64)
 
 
@@ -22,17 +31,18 @@ class Classes(NamedTuple):
     masks: Words
     tags: Words
     example: Words  # an item of each class
-    buckets: Ints  # (buckets, 2): a key and the serial number of its class
-    issued: Ints  # (1,): older serial numbers count as empty, so buckets are never cleared
+    buckets: Ints  # the rest of a key's hash, above the serial number of its class
+    issued: Ints  # (1,): older serial numbers count as empty, so buckets are seldom cleared
 
 
 def new_masks(players: int, items: int, *levels: int) -> Words:
-    return np.zeros((*levels, -(-players // WORD), items + PADDING), np.uint32)
+    shape = *levels, -(-players // WORD), (items + PADDING + 15) & -16  # whole cache lines
+    return aligned_zeros(math.prod(shape), np.uint32).reshape(shape)
 
 
 def new_classes(players: int, items: int) -> Classes:
     of_item, tags, example = np.zeros((3, items + LANES), np.uint32)
-    buckets = np.zeros((4 << items.bit_length(), 2), np.int64)
+    buckets = np.zeros(4 << items.bit_length(), np.int64)
     return Classes(of_item, new_masks(players, items), tags, example, buckets, np.ones(1, np.int64))
 
 
@@ -62,50 +72,67 @@ def count_failures(masks: Words, words: int, item: int) -> np.uint64:
 
 
 @helper
-def _refine(word: Words, tags: Words, count: int, k: int, bits: int, classes: Classes) -> int:
+def _refine(
+    word: Words, tags: Words | None, count: int, k: int, bits: int, classes: Classes
+) -> int:
     """Number the items by their word and tag, of `bits` bits together.
 
     Keys too long to be addresses are hashed, and a collision just starts another class. That costs
-    a little repeated work, and spares the loop a branch that could not be predicted.
+    a little repeated work, and spares the loop a branch that could not be predicted. The hash is
+    one to one, so a bucket's place and contents together tell its key.
     """
-    buckets, first = classes.buckets, classes.issued[0]
-    shift = np.uint64(64 - lowest_bit(len(buckets)))
-    direct = bits <= 64 - np.int64(shift)
-    spread = np.uint64(1) << shift if direct else np.uint64(0x9E3779B97F4A7C15)
-    serial = first
+    buckets, place_bits, found = classes.buckets, np.uint64(lowest_bit(len(classes.buckets))), 0
+    if classes.issued[0] + count > len(buckets):
+        buckets[:], classes.issued[0] = 0, 1
+    first, shift = classes.issued[0], (np.uint64(64) - place_bits) & np.uint64(63)
+    spread = np.uint64(1) << shift if bits <= place_bits else np.uint64(0x9E3779B97F4A7C15)
     for item in range(count):
-        key = (np.int64(tags[item]) << k) | np.int64(word[item])
-        bucket = (np.uint64(key) * spread) >> shift
-        number = choose(buckets[bucket, 0] == key, buckets[bucket, 1], 0)
-        new = number < first
-        number = choose(new, serial, number)
-        buckets[bucket, 0], buckets[bucket, 1] = key, number
-        classes.of_item[item] = number - first
-        serial += new
-    classes.issued[0] = serial
-    return serial - first
+        key = np.int64(word[item])
+        if tags is not None:
+            key |= np.int64(tags[item]) << k
+        hashed = np.uint64(key) * spread
+        bucket, stamp = hashed >> shift, np.int64(hashed << place_bits) + first
+        number = buckets[bucket] - stamp
+        new = np.uint64(number) >= np.uint64(count)
+        number = choose(new, found, number)
+        buckets[bucket], classes.of_item[item] = stamp + number, number
+        classes.example[np.uint64(found)] = item  # kept only if the class is new
+        found += new
+    classes.issued[0] += found
+    return found
 
 
 @helper
-def classify(masks: Words, k: int, tags: Words, tag_bits: int, count: int, classes: Classes) -> int:
-    """Sort `count` items by their masks of k bits and their tags. Returns the number of classes."""
-    if k + tag_bits < WORD and 2 << (k + tag_bits) <= count:  # so few keys that each is a class
+def classify(
+    masks: Words,
+    k: int,
+    tags: Words | None,
+    tag_bits: int,
+    count: int,
+    few: int,
+    classes: Classes,
+) -> int:
+    """Sort `count` items by their masks of k bits and their tags. Returns the number of classes.
+
+    If there are at most `few` possible keys, each is a class, even one that has no item.
+    """
+    if k + tag_bits < WORD and 1 << (k + tag_bits) <= few:
         for item in range(count):
-            classes.of_item[item] = np.uint32(tags[item] << (k & 31)) | masks[0, item]
+            classes.of_item[item] = masks[0, item]
+            if tags is not None:
+                classes.of_item[item] |= np.uint32(tags[item] << (k & 31))
         for key in range(1 << (k + tag_bits)):
             classes.masks[0, key], classes.tags[key] = key & ((1 << k) - 1), key >> k
         return 1 << (k + tag_bits)
-    found = 0
-    for word in range(words_for(k)):  # each word refines the classes of the words before it
-        earlier, bits = (classes.of_item, 64) if word else (tags, k + tag_bits)
-        found = _refine(masks[word], earlier, count, min(k, WORD), bits, classes)
-    for item in range(count):
-        classes.example[classes.of_item[item]] = item
+    found = _refine(masks[0], tags, count, min(k, WORD), k + tag_bits, classes)
+    for word in range(1, words_for(k)):
+        found = _refine(masks[word], classes.of_item, count, WORD, 64, classes)
     for word in range(words_for(k)):
         for c in range(found):
             classes.masks[word, c] = masks[word, classes.example[c]]
-    for c in range(found if tag_bits else 0):
-        classes.tags[c] = tags[classes.example[c]]
+    if tags is not None:
+        for c in range(found):
+            classes.tags[c] = tags[classes.example[c]]
     return found
 
 

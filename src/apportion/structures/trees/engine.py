@@ -6,18 +6,19 @@ from functools import lru_cache, partial
 
 import numpy as np
 
-from apportion.arrays import Floats
+from apportion.arrays import Floats, batches
 from apportion.parallel import ordered_map
 from apportion.structures.trees.ensemble import Ensemble
 from apportion.structures.trees.many_rows import patch_columns
-from apportion.structures.trees.plans import BLOCK_ROWS, Batch, Plan, cut, task_cost
+from apportion.structures.trees.plans import Plan, Way
 from apportion.structures.trees.routing import add_predictions
 from apportion.structures.trees.steps import Outline
 from apportion.structures.trees.tables import count_columns
+from apportion.structures.trees.tasks import BLOCK_ROWS, Batch, cut, task_cost
 
 _TASK_BYTES = 1 << 25
 _Band = list[slice]  # the blocks of rows that one task works on
-_Lot = list[int | range]  # what it solves: a span, by class, or a run of steps, a row at a time
+_Lot = list[tuple[Way, range]]  # the spans that it solves, and how
 
 
 def predict(trees: Ensemble, rows: Floats, threads: int) -> Floats:
@@ -66,37 +67,35 @@ class TreeEngine:
 
     def _run(self, blocks: list[Floats], lot: _Lot, pairs: bool) -> Floats:
         batch = Batch(self._outline, blocks, pairs)
-        for piece in lot:
-            if isinstance(piece, range):
-                for number, rows in enumerate(blocks):
-                    self._plan.add_by_row(piece, rows, batch.sheets[number])
-            else:
-                self._plan.add_by_class(piece, batch)
+        for way, spans in lot:
+            way(spans, batch)
         return batch.sheets
 
 
-def _schedule(outline: Outline, plan: Plan, rows: int, pairs: bool) -> tuple[list[_Band], list[_Lot]]:
+def _schedule(
+    outline: Outline, plan: Plan, rows: int, pairs: bool
+) -> tuple[list[_Band], list[_Lot]]:
     sheet_bytes = 8 * count_columns(outline.n_players, pairs) * len(outline.mean)
     walk_bytes = 16 * patch_columns(outline, pairs) + outline.levels * outline.most_players // 8
     size = min(max(_TASK_BYTES // (sheet_bytes + walk_bytes), 1), BLOCK_ROWS)
     blocks = _blocks(rows, size)
     per_band = min(max(_TASK_BYTES // (sheet_bytes * size), 1), plan.blocks_per_task)
     bands = [blocks[at : at + per_band] for at in range(0, len(blocks), per_band)]
-    by_class, by_row = plan.costs(bands[0][-1].stop, pairs)
-    costs, rowwise = np.minimum(by_class, by_row), (by_row < by_class).tolist()
-    lots = cut(costs / task_cost(costs.sum() * len(bands)))
-    return bands, [list(_pieces(plan.spans, lot, rowwise)) for lot in lots]
+    ways, costs = zip(*plan.costs(bands[0][-1].stop, pairs).items(), strict=True)
+    least, cheapest = np.min(costs, axis=0), [ways[i] for i in np.argmin(costs, axis=0)]
+    lots = cut(least / task_cost(least.sum() * len(bands)))
+    return bands, [list(_runs(lot, cheapest)) for lot in lots]
 
-def _pieces(spans: list[range], lot: range, rowwise: list[bool]) -> Iterator[int | range]:
-    for by_row, group in itertools.groupby(lot, rowwise.__getitem__):
+
+def _runs(spans: range, ways: list[Way]) -> Iterator[tuple[Way, range]]:
+    for way, group in itertools.groupby(spans, ways.__getitem__):
         run = list(group)
-        yield from [range(spans[run[0]].start, spans[run[-1]].stop)] if by_row else run
+        yield way, range(run[0], run[-1] + 1)
 
 
 def _blocks(count: int, most: int) -> list[slice]:
     """Nearly equal slices of at most `most` rows."""
-    size = -(-count // -(-count // most))
-    return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+    return list(batches(count, -(-count // -(-count // most))))
 
 
 def _as_matrix(sheet: Floats, d: int) -> Floats:

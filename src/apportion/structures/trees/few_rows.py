@@ -10,7 +10,6 @@ from apportion.structures.trees.compiler import helper, kernel
 from apportion.structures.trees.ensemble import Ensemble
 from apportion.structures.trees.marginal_leaves import (
     MarginalSpace,
-    Met,
     new_marginal_space,
     solve_listed,
 )
@@ -18,7 +17,7 @@ from apportion.structures.trees.path_leaves import quadrature
 from apportion.structures.trees.routing import below, goes_left
 from apportion.structures.trees.simd import LANES, aligned_zeros, load, splat, store, total
 from apportion.structures.trees.steps import Outline, Step, Steps
-from apportion.structures.trees.summaries import Block
+from apportion.structures.trees.summaries import Block, Met
 from apportion.structures.trees.tables import Table
 
 _PRODUCT, _INVERSE, _SLOPE, _CHANGE, _SUBTOTAL, _PASSED, _LEVEL = range(0, 7 * LANES, LANES)

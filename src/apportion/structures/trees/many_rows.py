@@ -5,15 +5,16 @@ from typing import NamedTuple
 import numpy as np
 
 from apportion.arrays import Floats, Ints, Words
+from apportion.structures.trees.bundles import BundleSpace
 from apportion.structures.trees.classes import Classes, classify, new_classes
 from apportion.structures.trees.compiler import helper, kernel
 from apportion.structures.trees.ensemble import Ensemble
-from apportion.structures.trees.marginal_leaves import MarginalSpace, Met, solve_marginal
+from apportion.structures.trees.marginal_leaves import MarginalSpace, solve_marginal
 from apportion.structures.trees.patches import MOST_SPLITS, Walk, new_walk, next_patch, reaches_leaf
 from apportion.structures.trees.path_leaves import PathSpace, solve_path
 from apportion.structures.trees.simd import LANES, aligned_zeros, splat, store
 from apportion.structures.trees.steps import Outline, Steps
-from apportion.structures.trees.summaries import Summary
+from apportion.structures.trees.summaries import Met, Summary
 from apportion.structures.trees.tables import (
     Table,
     count_columns,
@@ -30,7 +31,6 @@ class Space(NamedTuple):
     pairs: bool
     walk: Walk
     leaf_classes: Classes
-    untagged: Words
     counting: Words
     player_in: Ints  # for each slot
     cover_in: Floats
@@ -55,7 +55,6 @@ def new_space(outline: Outline, rows: int, pairs: bool) -> Space:
         pairs=pairs,
         walk=new_walk(outline, rows),
         leaf_classes=new_classes(k, rows),
-        untagged=np.zeros(rows, np.uint32),
         counting=np.arange(columns, dtype=np.uint32),
         player_in=np.zeros(k, np.int64),
         cover_in=np.ones(k + LANES),
@@ -109,7 +108,7 @@ def add_many_rows(
     sheet: Floats,
     space: Space,
     path: PathSpace | None,
-    marginal: tuple[MarginalSpace, Summary] | None,
+    marginal: tuple[MarginalSpace, BundleSpace, Summary] | None,
 ) -> None:
     """Add the results of the leaves in `first:stop`, in the one game that is not None."""
     walk, classes, d = space.walk, space.leaf_classes, space.n_players
@@ -128,15 +127,15 @@ def add_many_rows(
                 edge = steps[walk.path[level + 1]]
                 space.player_in[edge.slot], space.cover_in[edge.slot] = edge.player, edge.cover
             columns = pair_column(k, k, 0) if space.pairs else k
-            found = classify(walk.masks[leaf.level], k, space.untagged, 0, count, classes)
+            found = classify(walk.masks[leaf.level], k, None, 0, count, count >> 1, classes)
             table = Table(space.cells, whole_vectors(columns), found, space.pairs)
             if path is not None:
                 solve_path(k, classes.masks, space.cover_in, path, table)
             if marginal is not None:
-                leaf_space, summary = marginal
+                leaf_space, bundles, summary = marginal
                 entries = summary.starts[at - first], summary.starts[at - first + 1]
                 met = Met(summary.masks, summary.weights, entries[0], entries[1])
-                solve_marginal(k, classes.masks, met, leaf_space, table)
+                solve_marginal(k, classes.masks, met, leaf_space, bundles, table)
             for output in range(trees.value.shape[1]):
                 value = trees.value[leaf.node, output]
                 if value != 0.0:

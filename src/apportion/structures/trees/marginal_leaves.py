@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from apportion.arrays import Floats, Words
+from apportion.structures.trees.bundles import BundleSpace, solve_bundles
 from apportion.structures.trees.classes import (
     BYTE_BITS,
     PADDING,
@@ -33,19 +34,11 @@ from apportion.structures.trees.simd import (
     store,
     subset_sums,
 )
+from apportion.structures.trees.summaries import Met
 from apportion.structures.trees.tables import Table, pair_column
 
 MOST_DENSE_PLAYERS = 20
 _PLAIN, _INSIDE, _OUTSIDE, _NEITHER_OUT, _ONE_OUT, _BOTH_OUT = range(6)
-
-
-class Met(NamedTuple):
-    """The background as one leaf sees it: the items `start:stop` of these arrays."""
-
-    masks: Words
-    weights: Floats
-    start: int
-    stop: int
 
 
 class MarginalSpace(NamedTuple):
@@ -128,8 +121,8 @@ def _solve_dense(k: int, masks: Words, met: Met, space: MarginalSpace, table: Ta
     for c in range(table.classes):
         passed = np.uint64((size - 1) ^ masks[0, c])
         inside, outside = sums[_INSIDE, passed], sums[_OUTSIDE]
-        for chunk in range(0, k, LANES):
-            for lane in range(LANES):
+        for chunk in range(0, k, 4):
+            for lane in range(4):
                 cell = np.uint64(c * table.stride + chunk + lane)
                 table.cells[cell] = inside - outside[passed & ~np.uint64(1 << (chunk + lane))]
     if not table.pairs:
@@ -205,13 +198,18 @@ def _solve_listed_pairs(
 
 
 @helper
-def solve_marginal(k: int, masks: Words, met: Met, space: MarginalSpace, table: Table) -> None:
+def solve_marginal(
+    k: int, masks: Words, met: Met, space: MarginalSpace, bundles: BundleSpace, table: Table
+) -> None:
     """By subset sums or by the pairs of classes that share no bit, whichever should be quicker."""
     if k <= MOST_DENSE_PLAYERS and 1 << k < space.sums.shape[1]:
         dense = (1 << k) * (6 + max(k - 12, 0)) + 150
         if dense < table.classes * (met.stop - met.start + 40) * (1 + 3 * table.pairs) // 2:
             _solve_dense(k, masks, met, space, table)
             return
+    if table.classes >= LANES and not table.pairs:
+        solve_bundles(k, masks, met, bundles, table)
+        return
     for c in range(table.classes):
         count = list_disjoint(met.masks, met.start, met.stop, words_for(k), masks, c, space.found)
         solve_listed(k, masks, c, count, met, space, table)

@@ -10,10 +10,18 @@ from typing import NamedTuple
 import numpy as np
 
 from apportion.arrays import Floats, Ints, Words
-from apportion.structures.trees.classes import Classes, classify, new_classes, new_masks, words_for
+from apportion.structures.trees.classes import (
+    WORD,
+    Classes,
+    classify,
+    new_classes,
+    new_masks,
+    words_for,
+)
 from apportion.structures.trees.compiler import helper
 from apportion.structures.trees.ensemble import Ensemble
-from apportion.structures.trees.routing import below, goes_left
+from apportion.structures.trees.routing import goes_left, run_of_lefts
+from apportion.structures.trees.simd import RUN, aligned_zeros, disjoint, mark
 from apportion.structures.trees.steps import Outline, Step, Steps
 
 MOST_SPLITS = 15
@@ -29,7 +37,7 @@ class Walk(NamedTuple):
 
 def new_walk(outline: Outline, rows: int) -> Walk:
     k, levels = outline.most_players, outline.levels
-    turns, path = np.zeros(rows, np.uint32), np.zeros(levels, np.int64)
+    turns, path = aligned_zeros(rows, np.uint32), np.zeros(levels, np.int64)
     return Walk(new_masks(k, rows, levels), turns, path, new_classes(k, rows))
 
 
@@ -37,57 +45,57 @@ def new_walk(outline: Outline, rows: int) -> Walk:
 def _inherit(step: Step, count: int, masks: Words) -> tuple[Words, Words]:
     """Copy the words that this edge cannot change. Returns its own word, before and after."""
     before, after, own = masks[step.level - 1], masks[step.level], step.slot >> 5
-    for word in range(len(before)):
+    for word in range(words_for(step.players)):
         for item in range(count if word != own else 0):
             after[word, item] = before[word, item]
+    if own > 0 and step.slot == own * WORD and step.previous == 0:  # the word is new on this path
+        before[own, :count] = 0
     return before[own], after[own]
 
 
 @helper
 def _carry_rows(trees: Ensemble, step: Step, inputs: Floats, masks: Words) -> None:
     before, after = _inherit(step, len(inputs), masks)
-    bit, node = np.uint32(1 << (step.slot & 31)), step.parent
-    if_left, if_right = (np.uint32(0), bit) if step.left else (bit, np.uint32(0))
-    if trees.set_start[node] < 0:
-        threshold, missing_left = trees.threshold[node], trees.missing_left[node]
-        for row in range(len(inputs)):
-            left = below(inputs[row], threshold, missing_left)
-            after[row] = before[row] | (if_left if left else if_right)
+    bit, node, n = np.uint32(1 << (step.slot & 31)), step.parent, len(inputs)
+    if n >= RUN:
+        flip = -np.int64(step.left)
+        for start in range(0, n, RUN):
+            at = min(start, n - RUN)  # marking a row twice does no harm
+            mark(before, at, after, run_of_lefts(trees, node, inputs, at) ^ flip, bit)
     else:
-        for row in range(len(inputs)):
-            after[row] = before[row] | (
-                if_left if goes_left(trees, node, inputs[row]) else if_right
-            )
+        for row in range(n):
+            after[row] = before[row] | bit * (goes_left(trees, node, inputs[row]) != step.left)
 
 
 @helper
 def _note_turns(
     trees: Ensemble, step: Step, inputs: Floats, masks: Words, turn: np.uint32, turns: Words
 ) -> None:
-    word, bit, node = masks[step.slot >> 5], np.uint32(1 << (step.slot & 31)), step.parent
-    if trees.set_start[node] < 0:
-        threshold, missing_left = trees.threshold[node], trees.missing_left[node]
-        for row in range(len(inputs)):
-            left = below(inputs[row], threshold, missing_left) & (np.uint32(word[row] & bit) == 0)
-            turns[row] |= turn if left else np.uint32(0)
+    word, bit = masks[step.slot >> 5], np.uint32(1 << (step.slot & 31))
+    node, n = step.parent, len(inputs)
+    if n >= RUN:
+        for start in range(0, n, RUN):
+            at = min(start, n - RUN)
+            lefts = run_of_lefts(trees, node, inputs, at) & disjoint(word, at, bit)
+            mark(turns, at, turns, lefts, turn)
     else:
-        for row in range(len(inputs)):
-            if word[row] & bit == 0 and goes_left(trees, node, inputs[row]):
-                turns[row] |= turn
+        for row in range(n):
+            turns[row] |= turn * ((word[row] & bit == 0) & goes_left(trees, node, inputs[row]))
 
 
 @helper
 def _classify_rows(trees: Ensemble, steps: Steps, root: int, rows: Floats, walk: Walk) -> int:
     top, n, splits = steps[root], rows.shape[1], 0
     masks, classes = walk.masks[top.level], walk.classes
-    for row in range(n):
-        walk.turns[row] = 0
+    walk.turns[:n] = 0
+    for word in range(words_for(top.players), len(masks)):  # no row has failed a later player
+        masks[word, :n] = 0
     for at in range(root + 1, top.end):
         if steps[at].left:
             inputs = rows[trees.input[steps[at].parent]]
             _note_turns(trees, steps[at], inputs, masks, np.uint32(1 << splits), walk.turns)
             splits += 1
-    count = classify(masks, top.players, walk.turns, splits, n, classes)
+    count = classify(masks, top.players, walk.turns, splits, n, n >> 1, classes)
     for word in range(words_for(top.players)):
         for c in range(count):
             masks[word, c] = classes.masks[word, c]

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from apportion.arrays import Floats, Words
+from apportion.structures.quadrature import gauss_legendre
 from apportion.structures.trees.classes import BYTE_BITS, byte_at, fails
 from apportion.structures.trees.compiler import helper
 from apportion.structures.trees.simd import LANES, aligned_zeros, load, splat, store
@@ -29,16 +30,15 @@ class PathSpace(NamedTuple):
 
 @cache
 def quadrature(points: int) -> Floats:
-    """Points and weights on [0, 1], in whole vectors. Long rules are rounded up, to make fewer."""
-    lanes = -(-points // LANES) * LANES
-    nodes, weights = np.polynomial.legendre.leggauss(points if points < LANES else lanes)
-    rule = np.array([[0.5], [0.0]]).repeat(lanes, axis=1)
-    rule[:, : len(nodes)] = (nodes + 1) / 2, weights / 2
+    """Points and weights on [0, 1], padded to whole vectors."""
+    rule = np.array([[0.5], [0.0]]).repeat(-(-points // LANES) * LANES, axis=1)
+    rule[:, :points] = gauss_legendre(points)
     return rule
 
 
 @cache
 def _rules(most: int) -> Floats:
+    """Long rules are rounded up, to make fewer."""
     rules = np.zeros((most + 1, *quadrature(most).shape))
     for points in range(1, most + 1):
         rule = quadrature(points if points < LANES else -(-points // LANES) * LANES)

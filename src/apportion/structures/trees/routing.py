@@ -5,7 +5,7 @@ import numpy as np
 from apportion.arrays import Floats, Ints
 from apportion.structures.trees.compiler import helper, kernel
 from apportion.structures.trees.ensemble import Ensemble
-from apportion.structures.trees.simd import choose
+from apportion.structures.trees.simd import RUN, at_most, choose
 
 _TOGETHER = 16  # rows that take each step side by side, so that their memory reads overlap
 
@@ -24,6 +24,19 @@ def goes_left(trees: Ensemble, node: int, value: float) -> bool:
         return False
     level = int(value)
     return (trees.sets[start + 1 + (level >> 5)] >> (level & 31)) & 1 == 1
+
+
+@helper
+def run_of_lefts(trees: Ensemble, node: int, inputs: Floats, start: int) -> int:
+    """A word whose bit i says that `inputs[start + i]` goes left."""
+    if trees.set_start[node] >= 0:
+        lefts = 0
+        for i in range(RUN):
+            lefts |= np.int64(goes_left(trees, node, inputs[np.uint64(start + i)])) << i
+        return lefts
+    if trees.missing_left[node]:
+        return at_most(inputs, start, trees.threshold[node], True)
+    return at_most(inputs, start, trees.threshold[node], False)
 
 
 @helper

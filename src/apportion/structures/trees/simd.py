@@ -14,16 +14,15 @@ from numba import extending, types
 from numba.core import cgutils
 from numba.extending import models, overload, register_model
 
-from apportion.arrays import Floats
-
 # An intrinsic is called without its first argument, which its declared type does not say.
 intrinsic: Callable[[Any], Any] = extending.intrinsic
 
 signed: Callable[[Any], int] = np.int64  # type: ignore[assignment]
 
 LANES = 8
+RUN = 64  # items that are tested at once, with a bit of a word for each
 _DOUBLES = ir.VectorType(ir.DoubleType(), LANES)
-_INT32 = ir.IntType(32)
+_INT32, _INT64 = ir.IntType(32), ir.IntType(64)
 
 
 class _Vector(types.Type):
@@ -40,10 +39,10 @@ class _VectorModel(models.PrimitiveModel):
 _vector = _Vector()
 
 
-def aligned_zeros(size: int) -> Floats:
+def aligned_zeros(size: int, dtype: type = np.float64) -> np.ndarray:
     """Zeros that start on a cache line, since a vector across two lines costs twice as much."""
-    zeros = np.zeros(size + LANES)
-    return zeros[-zeros.ctypes.data // 8 % LANES :][:size]
+    zeros = np.zeros(size + 2 * LANES, dtype)
+    return zeros[-zeros.ctypes.data % 64 // zeros.itemsize :][:size]
 
 
 def _shuffle(builder: Any, a: Any, b: Any, lanes: list[int]) -> Any:
@@ -51,9 +50,23 @@ def _shuffle(builder: Any, a: Any, b: Any, lanes: list[int]) -> Any:
     return builder.shuffle_vector(a, b, ir.Constant(ir.VectorType(_INT32, LANES), lanes))
 
 
-def _address(context: Any, builder: Any, signature: Any, args: Any, pointee: Any) -> Any:
-    data = context.make_array(signature.args[0])(context, builder, args[0]).data
-    return builder.bitcast(builder.gep(data, [args[1]]), pointee.as_pointer())
+def _address(context: Any, builder: Any, kind: Any, array: Any, offset: Any, pointee: Any) -> Any:
+    data = context.make_array(kind)(context, builder, array).data
+    return builder.bitcast(builder.gep(data, [offset]), pointee.as_pointer())
+
+
+def _load(context: Any, builder: Any, kind: Any, array: Any, offset: Any, pointee: Any) -> Any:
+    address = _address(context, builder, kind, array, offset, pointee)
+    return builder.load(address, align=kind.dtype.bitwidth // 8)
+
+
+def _shares_none(
+    context: Any, builder: Any, kind: Any, masks: Any, offset: Any, mask: Any, lanes: int
+) -> Any:
+    words = ir.VectorType(_INT32, lanes)
+    loaded = _load(context, builder, kind, masks, offset, words)
+    shared = builder.and_(loaded, _broadcast(builder, mask, lanes))
+    return builder.icmp_unsigned("==", shared, ir.Constant(words, None))
 
 
 def _broadcast(builder: Any, scalar: Any, lanes: int) -> Any:
@@ -65,7 +78,7 @@ def _broadcast(builder: Any, scalar: Any, lanes: int) -> Any:
 @intrinsic
 def load(typer: Any, array: Any, offset: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, signature, args, _DOUBLES), align=8)
+        return _load(context, builder, array, args[0], args[1], _DOUBLES)
 
     return _vector(array, types.intp), emit
 
@@ -73,7 +86,8 @@ def load(typer: Any, array: Any, offset: Any) -> Any:
 @intrinsic
 def store(typer: Any, array: Any, offset: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[2], _address(context, builder, signature, args, _DOUBLES), align=8)
+        address = _address(context, builder, array, args[0], args[1], _DOUBLES)
+        builder.store(args[2], address, align=8)
 
     return types.void(array, types.intp, _vector), emit
 
@@ -117,14 +131,12 @@ def load_columns(typer: Any, array: Any, offset: Any, stride: Any, rows: Any, fi
     """The eight columns of the vectors at `offset + stride * rows[first + i]`, for i below 8."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        array, offset, stride, rows, first = args
-        numbers = context.make_array(signature.args[3])(context, builder, rows).data
+        cells, offset, stride, numbers, first = args
         vectors = []
         for lane in range(LANES):
-            row = builder.load(builder.gep(numbers, [builder.add(first, first.type(lane))]))
+            row = _load(context, builder, rows, numbers, builder.add(first, _INT64(lane)), _INT32)
             at = builder.add(offset, builder.mul(stride, builder.zext(row, stride.type)))
-            address = _address(context, builder, signature, (array, at), _DOUBLES)
-            vectors.append(builder.load(address, align=8))
+            vectors.append(_load(context, builder, array, cells, at, _DOUBLES))
         for bit in (1, 2, 4):  # swap this bit of a vector's number with that of a lane's
             low = [LANES + (lane ^ bit) if lane & bit else lane for lane in range(LANES)]
             high = [LANES + lane if lane & bit else lane ^ bit for lane in range(LANES)]
@@ -151,16 +163,54 @@ def choose(typer: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
 
 @intrinsic
 def disjoint(typer: Any, masks: Any, offset: Any, mask: Any) -> Any:
-    """A word whose bit i says that `masks[offset + i] & mask` is zero, for 64 uint32 masks."""
+    """A word whose bit i says that `masks[offset + i] & mask` is zero, for a run of masks."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        words = ir.VectorType(_INT32, 64)
-        loaded = builder.load(_address(context, builder, signature, args, words), align=4)
-        shared = builder.and_(loaded, _broadcast(builder, args[2], 64))
-        is_zero = builder.icmp_unsigned("==", shared, ir.Constant(words, None))
-        return builder.bitcast(is_zero, ir.IntType(64))
+        is_zero = _shares_none(context, builder, masks, args[0], args[1], args[2], RUN)
+        return builder.bitcast(is_zero, _INT64)
 
     return types.int64(masks, types.intp, types.uint32), emit
+
+
+@intrinsic
+def where_disjoint(typer: Any, vector: Any, masks: Any, offset: Any, mask: Any) -> Any:
+    """The lanes i for which `masks[offset + i] & mask` is zero, and 0 in the others."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        keep = _shares_none(context, builder, masks, args[1], args[2], args[3], LANES)
+        return builder.select(keep, args[0], ir.Constant(_DOUBLES, None))
+
+    return _vector(_vector, masks, types.intp, types.uint32), emit
+
+
+@intrinsic
+def at_most(typer: Any, values: Any, offset: Any, limit: Any, or_missing: Any) -> Any:
+    """A word whose bit i says `values[offset + i] <= limit`, or is NaN if a literal says so."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        run = ir.VectorType(ir.DoubleType(), RUN)
+        loaded = _load(context, builder, values, args[0], args[1], run)
+        compare = builder.fcmp_unordered if or_missing.literal_value else builder.fcmp_ordered
+        return builder.bitcast(compare("<=", loaded, _broadcast(builder, args[2], RUN)), _INT64)
+
+    if isinstance(or_missing, types.BooleanLiteral):
+        return types.int64(values, types.intp, types.float64, or_missing), emit
+    return None
+
+
+@intrinsic
+def mark(typer: Any, source: Any, offset: Any, target: Any, which: Any, flag: Any) -> Any:
+    """Copy a run of masks from `offset`, and add `flag` to those whose bit of `which` is set."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        words = ir.VectorType(_INT32, RUN)
+        loaded = _load(context, builder, source, args[0], args[1], words)
+        chosen = builder.bitcast(args[3], ir.VectorType(ir.IntType(1), RUN))
+        flagged = builder.or_(loaded, _broadcast(builder, args[4], RUN))
+        address = _address(context, builder, target, args[2], args[1], words)
+        builder.store(builder.select(chosen, flagged, loaded), address, align=4)
+
+    return types.void(source, types.intp, target, types.int64, types.uint32), emit
 
 
 @intrinsic

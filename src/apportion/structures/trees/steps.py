@@ -29,6 +29,7 @@ _STEP = np.dtype(
         ("player", "i4"),
         ("slot", "i4"),
         ("players", "i4"),  # on the path so far
+        ("most", "i4"),  # players on any path through this step
         ("output", "i4"),
         ("left", "?"),
     ],
@@ -82,7 +83,7 @@ def _list_steps(
     for tree in range(len(trees.output)):
         root = steps[count]
         root.node, root.output, root.cover = trees.roots[tree], trees.output[tree], 1.0
-        root.level = root.players = 0
+        root.level = root.players = root.most = 0
         path[0], reach[0], mixed[count] = count, 1.0, 1.0
         count, level = count + 1, 0
         while level >= 0:
@@ -97,6 +98,7 @@ def _list_steps(
                 above.end = count
                 if level > 0:
                     latest[above.player] = above.previous
+                    steps[path[level - 1]].most = max(steps[path[level - 1]].most, above.most)
                 level -= 1
                 continue
             step = steps[count]
@@ -106,7 +108,7 @@ def _list_steps(
             step.level, step.previous = level + 1, latest[step.player]
             before = steps[path[step.previous]]
             step.slot = before.slot if step.previous else above.players
-            step.players = max(above.players, step.slot + 1)
+            step.players = step.most = max(above.players, step.slot + 1)
             both = trees.cover[left] + trees.cover[right]
             step.share = trees.cover[step.node] / both if both > 0 else 0.5
             step.cover = before.cover * step.share

@@ -41,14 +41,23 @@ class Summary(NamedTuple):
         return Summary(self.starts, masks, self.weights[:used].copy())
 
 
+class Met(NamedTuple):
+    """The background as one leaf sees it: the items `start:stop` of these arrays."""
+
+    masks: Words
+    weights: Floats
+    start: int
+    stop: int
+
+
 class _Space(NamedTuple):
     """A leaf's items are the patch's classes, and then the entries from earlier blocks."""
 
     masks: Words
     weights: Floats
-    untagged: Words
     classes: Classes
     totals: Floats  # for each class
+    partial: Floats  # (classes, ways)
 
 
 def most_masks(players: Ints, rows: int) -> Ints:
@@ -66,9 +75,8 @@ def summarise(outline: Outline, span: range, blocks: Sequence[Block]) -> Summary
         masks = np.empty((len(walk.classes.masks), room + PADDING), np.uint32)
         return Summary(np.zeros(len(span) + 1, np.int64), masks, np.empty(room + 1))
 
-    walk, untagged = new_walk(outline, block_rows), np.zeros(items, np.uint32)
-    classes = new_classes(k, items)
-    space = _Space(new_masks(k, items), np.zeros(items), untagged, classes, np.zeros(items))
+    walk, classes = new_walk(outline, block_rows), new_classes(k, items)
+    space = _Space(new_masks(k, items), np.zeros(items), classes, np.zeros(items), np.zeros(items))
     summary, targets = empty(0), [empty(int(sizes.sum())) for _ in blocks[:2]]
     for block, target in zip(blocks, itertools.cycle(targets)):
         _add_block(outline.trees, outline.steps, span.start, block, summary, target, walk, space)
@@ -77,11 +85,23 @@ def summarise(outline: Outline, span: range, blocks: Sequence[Block]) -> Summary
 
 
 @helper
-def _weigh(weights: Floats, count: int, of_item: Words, classes: int, totals: Floats) -> None:
-    for c in range(classes):
-        totals[c] = 0.0
-    for item in range(count):
-        totals[of_item[item]] += weights[item]
+def _weigh(
+    weights: Floats, count: int, of_item: Words, classes: int, totals: Floats, partial: Floats
+) -> None:
+    """With few classes each gets four sums, so that an addition seldom waits for the last."""
+    shared = count & -4 if 8 * classes <= count else 0
+    totals[:classes] = 0.0
+    if shared:
+        partial[: 4 * classes] = 0.0
+        for item in range(0, shared, 4):
+            for way in range(4):
+                at = np.uint64(item + way)
+                partial[np.uint64(4 * of_item[at] + way)] += weights[at]
+        for c in range(classes):
+            for way in range(4):
+                totals[c] += partial[4 * c + way]
+    for item in range(shared, count):
+        totals[of_item[np.uint64(item)]] += weights[np.uint64(item)]
 
 
 @helper
@@ -100,8 +120,9 @@ def _add_leaf(
         for i in range(more):
             space.weights[np.uint64(count + i)] = earlier.weights[np.uint64(start + i)]
         masks = space.masks
-    found = classify(masks, k, space.untagged, 0, count + more, space.classes)
-    _weigh(space.weights, count + more, space.classes.of_item, found, space.totals)
+    items = count + more
+    found = classify(masks, k, None, 0, items, min(2 * items, len(space.totals)), space.classes)
+    _weigh(space.weights, items, space.classes.of_item, found, space.totals, space.partial)
     end = start = summary.starts[index]
     for word in range(words):
         end = start
@@ -131,7 +152,8 @@ def _add_block(
             done += 1
         if root >= stop:
             return
-        _weigh(block.weights, len(block.weights), walk.classes.of_item, count, space.weights)
+        rows = len(block.weights)
+        _weigh(block.weights, rows, walk.classes.of_item, count, space.weights, space.partial)
         for at in range(root, min(steps[root].end, stop)):
             is_leaf = reaches_leaf(steps, root, at, count, walk)
             if at >= first:
