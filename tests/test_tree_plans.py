@@ -12,7 +12,7 @@ import apportion
 from apportion.structures.trees import plans, tasks
 
 
-@pytest.fixture(params=["by_class", "by_row", "by_lane"])
+@pytest.fixture(params=["by_class", "by_row", "by_lane", "by_summary"])
 def tiny_pieces(request, monkeypatch):
     """One kernel wherever it applies, with spans that end inside trees and little memory."""
 

@@ -52,7 +52,7 @@ class MarginalSpace(NamedTuple):
 
 
 @cache
-def _gains(players: int) -> Floats:
+def gains(players: int) -> Floats:
     q, p = np.ogrid[: players + 1, 1 : players + 1]
     return np.hstack([np.zeros((players + 1, 1)), np.cumprod(p / (p + q), axis=1) / p])
 
@@ -79,7 +79,7 @@ def new_marginal_space(players: int, rows: int, entries: int, pairs: bool) -> Ma
     dense = max(min(players, MOST_DENSE_PLAYERS, (rows * entries // 8).bit_length()), 3)
     sums = aligned_zeros((3 + pairs) * ((1 << dense) + LANES)).reshape(3 + pairs, -1)
     found, slots = np.empty(entries + PADDING, np.uint32), np.empty(players, np.uint32)
-    weights = _gains(players), BYTE_BITS, _size_weights()
+    weights = gains(players), BYTE_BITS, _size_weights()
     return MarginalSpace(*weights, sums, found, slots, np.empty(players))
 
 

@@ -10,15 +10,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from apportion.arrays import Floats, Ints
-from apportion.structures.trees.classes import BYTE_BITS
+from apportion.arrays import Floats, Ints, batches
 from apportion.structures.trees.compiler import helper, kernel
 from apportion.structures.trees.ensemble import Ensemble
 from apportion.structures.trees.path_leaves import quadrature
 from apportion.structures.trees.routing import run_of_lefts
-from apportion.structures.trees.simd import LANES, RUN, aligned_zeros, load, splat, store
+from apportion.structures.trees.simd import (
+    LANES,
+    RUN,
+    WIDE,
+    aligned_zeros,
+    load,
+    load_wide,
+    splat,
+    store,
+    wide_bits,
+)
 from apportion.structures.trees.steps import Outline, Step, Steps
 
+_RUNS = 2  # of rows in one walk; more would leave the nearest cache
 _INVERSE, _SLOPE, _FAILING, _PASSING, _BEFORE, _AFTER = range(6)
 
 
@@ -32,14 +42,12 @@ class Band(NamedTuple):
 class _Space(NamedTuple):
     """A level's entries are of the edge that leads into it. Level 0 stands for h = c = 1."""
 
-    rule: Floats
-    points: int
-    byte_bits: Floats
+    rule: Floats  # the points, their weights, and the slope of a failure
+    starts: Ints  # the first row of each run in hand
     path: Ints  # the step
-    passed: Ints  # h, with a bit for each row
-    credit_at: Ints  # where its player's values are in the sheet
+    passed: Ints  # h: (levels, runs), with a bit for each row
     factors: Floats  # (levels, 6, points)
-    product: Floats  # P: (levels, rows / 8, points, 8)
+    product: Floats  # P: (levels, wide vectors of rows, points, lanes)
     subtotal: Floats  # the sum of V P, likewise
 
 
@@ -60,16 +68,23 @@ def add_path_lanes(
         sheet[:, :n] += whole[:, :n]
         return
     where = outline.trees, outline.steps, span.start, span.stop, outline.n_players
+    wanted = np.arange(0, n, RUN)
+    starts = np.minimum(wanted, n - RUN)
+    fresh = -1 << (wanted - starts)  # the last run overlaps, and a row is credited only once
     for band in bands:
-        _walk(*where, band, rows, sheet, _new_space(outline.levels, (band.most + 1) // 2))
+        space = _new_space(outline.levels, (band.most + 1) // 2)
+        for runs in batches(len(starts), _RUNS):
+            space.passed[0, : runs.stop - runs.start] = fresh[runs]
+            _walk(*where, band, rows, sheet, space._replace(starts=starts[runs]))
 
 
 def _new_space(levels: int, points: int) -> _Space:
-    rule, (path, passed, credit_at) = quadrature(points), np.zeros((3, levels), np.int64)
-    factors = aligned_zeros(levels * 6 * rule.shape[1]).reshape(levels, 6, -1)
-    product, subtotal = aligned_zeros(2 * levels * RUN * points).reshape(2, levels, -1)
-    factors[0, _INVERSE] = product[0] = 1.0
-    return _Space(rule, points, BYTE_BITS, path, passed, credit_at, factors, product, subtotal)
+    point, weight = quadrature(points)
+    factors = aligned_zeros(levels * 6 * len(point)).reshape(levels, 6, -1)
+    both = aligned_zeros(2 * levels * _RUNS * RUN * points).reshape(2, levels, -1, points, WIDE)
+    factors[0, _INVERSE] = both[0, 0] = 1.0
+    rule, path = np.array([point, weight, 1 / (point - 1)]), np.zeros(levels, np.int64)
+    return _Space(rule, path[:0], path, np.zeros((levels, _RUNS), np.int64), factors, *both)
 
 
 @helper
@@ -79,59 +94,62 @@ def _set_factors(step: Step, scale: float, space: _Space) -> None:
     FAILING and PASSING weight the credit of a row that first fails on this edge, or passes it.
     """
     own, before = space.factors[np.uint64(step.level)], space.factors[np.uint64(step.previous)]
-    one, cover, lanes = splat(1.0), splat(step.cover), space.rule.shape[1]
-    for at in range(0, space.points, LANES):
+    one, lanes = splat(1.0), space.rule.shape[1]
+    for at in range(0, lanes, LANES):
         t, weight = load(space.rule, at), load(space.rule, lanes + at)
-        inverse, if_failed = one / (t + cover * (one - t)), cover * (one - t)
-        slope, slope_before = (one - cover) * inverse, load(before, _SLOPE * lanes + at)
-        undo = splat(scale) * load(before, _INVERSE * lanes + at)
+        if_failed = (one - t) * step.cover
+        inverse, undo = one / (t + if_failed), load(before, _INVERSE * lanes + at) * scale
+        slope, slope_before = inverse * (1 - step.cover), load(before, _SLOPE * lanes + at)
         store(own, _INVERSE * lanes + at, inverse)
         store(own, _SLOPE * lanes + at, slope)
-        store(own, _FAILING * lanes + at, weight * (one / (t - one) - slope_before))
+        store(
+            own, _FAILING * lanes + at, weight * (load(space.rule, 2 * lanes + at) - slope_before)
+        )
         store(own, _PASSING * lanes + at, weight * (slope - slope_before))
-        store(own, _BEFORE * lanes + at, if_failed * undo - splat(scale * step.share))
+        store(own, _BEFORE * lanes + at, if_failed * undo - scale * step.share)
         store(own, _AFTER * lanes + at, t * undo)
 
 
 @helper
-def _lanes(level: int, row: int, space: _Space) -> Floats:
-    return load(space.byte_bits, LANES * ((space.passed[np.uint64(level)] >> row) & 255))
+def _passed(level: int, part: int, space: _Space) -> Floats:
+    """h for one of the wide vectors of rows."""
+    return wide_bits(space.passed[np.uint64(level), np.uint64(part >> 1)] >> (part & 1) * WIDE)
 
 
 @helper
 def _descend(step: Step, space: _Space) -> None:
-    level, share = np.uint64(step.level), splat(step.share)
+    level, share, points = np.uint64(step.level), step.share, space.product.shape[2]
     source, product = space.product[np.uint64(step.level - 1)], space.product[level]
     factors, subtotal = space.factors[level], space.subtotal[level]
-    for row in range(0, RUN, LANES):
-        before, after = _lanes(step.previous, row, space), _lanes(step.level, row, space)
-        for q in range(space.points):
-            at = row * space.points + q * LANES
-            change = share + before * splat(factors[_BEFORE, q]) + after * splat(factors[_AFTER, q])
-            store(product, at, load(source, at) * change)
-            store(subtotal, at, splat(0.0))
+    for part in range(2 * len(space.starts)):
+        before, after = _passed(step.previous, part, space), _passed(step.level, part, space)
+        for q in range(points):
+            at = (part * points + q) * WIDE
+            change = before * factors[_BEFORE, q] + share + after * factors[_AFTER, q]
+            store(product, at, load_wide(source, at) * change)
+            store(subtotal, at, wide_bits(0))
 
 
 @helper
-def _ascend(step: Step, scaled_share: float | None, space: _Space, sheet: Floats) -> None:
+def _ascend(step: Step, scaled_share: float | None, space: _Space, values: Floats) -> None:
     """Credit the edge's player, and pass its subtotal up. A leaf's is made here, and not stored."""
     level, above = np.uint64(step.level), np.uint64(step.level - 1)
     source = space.subtotal[level] if scaled_share is None else space.product[above]
-    factors, parent, credit = space.factors[level], space.subtotal[above], space.credit_at[level]
-    for row in range(0, RUN, LANES):
-        before, after = _lanes(step.previous, row, space), _lanes(step.level, row, space)
-        failing = passing = splat(0.0)
-        for q in range(space.points):
-            at = row * space.points + q * LANES
-            subtotal = load(source, at)
+    factors, parent, points = space.factors[level], space.subtotal[above], space.product.shape[2]
+    for part in range(2 * len(space.starts)):
+        before, after = _passed(step.previous, part, space), _passed(step.level, part, space)
+        failing = passing = wide_bits(0)
+        for q in range(points):
+            at = (part * points + q) * WIDE
+            subtotal = load_wide(source, at)
             if scaled_share is not None:
-                change = splat(scaled_share) + before * splat(factors[_BEFORE, q])
-                subtotal = subtotal * (change + after * splat(factors[_AFTER, q]))
-            failing = failing + subtotal * splat(factors[_FAILING, q])
-            passing = passing + subtotal * splat(factors[_PASSING, q])
-            store(parent, at, load(parent, at) + subtotal)
-        earlier = load(sheet, credit + row)
-        store(sheet, credit + row, earlier + (before - after) * failing + after * passing)
+                change = before * factors[_BEFORE, q] + scaled_share + after * factors[_AFTER, q]
+                subtotal = subtotal * change
+            failing = failing + subtotal * factors[_FAILING, q]
+            passing = passing + subtotal * factors[_PASSING, q]
+            store(parent, at, load_wide(parent, at) + subtotal)
+        row = space.starts[np.uint64(part >> 1)] + (part & 1) * WIDE
+        store(values, row, load_wide(values, row) + (before - after) * failing + after * passing)
 
 
 @kernel
@@ -146,34 +164,30 @@ def _walk(
     sheet: Floats,
     space: _Space,
 ) -> None:
-    n = rows.shape[1]
-    for wanted in range(0, n, RUN):
-        start = min(wanted, n - RUN)
-        space.passed[0] = -1 << (wanted - start)  # a row that is done already gets no credit
-        for output in range(trees.value.shape[1]):
-            at = top = 0
-            while True:
-                step = steps[np.uint64(min(at, stop - 1))]
-                while top >= max(step.level if at < stop else 0, 1):
-                    _ascend(steps[space.path[top]], None, space, sheet)
-                    top -= 1
-                if at >= stop:
-                    break
-                if step.end <= first or step.most <= band.least or step.players > band.most:
-                    at = step.end
-                    continue
-                if step.level > 0:
-                    lefts = run_of_lefts(trees, step.parent, rows[trees.input[step.parent]], start)
-                    passes = lefts if step.left else ~lefts
-                    space.passed[step.level] = space.passed[step.previous] & passes
-                    column = (step.output + output) * n_players + step.player
-                    space.credit_at[step.level] = column * sheet.shape[1] + start
-                    if step.end == at + 1:
-                        value = trees.value[step.node, output]
-                        _set_factors(step, value, space)
-                        _ascend(step, value * step.share, space, sheet)
-                    else:
-                        _set_factors(step, 1.0, space)
-                        _descend(step, space)
-                        top, space.path[step.level] = step.level, at
-                at += 1
+    for output in range(trees.value.shape[1]):
+        at = top = 0
+        while True:
+            step = steps[np.uint64(min(at, stop - 1))]
+            while top >= max(step.level if at < stop else 0, 1):
+                done, top = steps[space.path[top]], top - 1
+                _ascend(done, None, space, sheet[(done.output + output) * n_players + done.player])
+            if at >= stop:
+                break
+            if step.end <= first or step.most <= band.least or step.players > band.most:
+                at = step.end
+                continue
+            at += 1
+            if step.level == 0:
+                continue
+            inputs, flip = rows[trees.input[step.parent]], np.int64(step.left) - 1
+            for run, start in enumerate(space.starts):
+                passes = run_of_lefts(trees, step.parent, inputs, start) ^ flip
+                space.passed[step.level, run] = space.passed[step.previous, run] & passes
+            if step.end == at:
+                value, column = trees.value[step.node, output], (step.output + output) * n_players
+                _set_factors(step, value, space)
+                _ascend(step, value * step.share, space, sheet[column + step.player])
+            else:
+                _set_factors(step, 1.0, space)
+                _descend(step, space)
+                top, space.path[step.level] = step.level, at - 1

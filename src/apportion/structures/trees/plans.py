@@ -5,7 +5,7 @@ on the number of threads, so the same call always gives the same bits.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
 
 import numpy as np
@@ -13,19 +13,24 @@ import numpy as np
 from apportion.arrays import Floats, batches
 from apportion.parallel import ordered_map
 from apportion.structures.trees.bundles import new_bundle_space
-from apportion.structures.trees.classes import WORD
-from apportion.structures.trees.few_rows import add_marginal_rows, add_path_rows
 from apportion.structures.trees.many_rows import add_many_rows, new_space
 from apportion.structures.trees.marginal_leaves import new_marginal_space
+from apportion.structures.trees.marginal_rows import (
+    MOST_BLOCK_ROWS,
+    MOST_PLAYERS,
+    add_marginal_rows,
+)
 from apportion.structures.trees.path_lanes import Band, add_path_lanes, bands
 from apportion.structures.trees.path_leaves import new_path_space
+from apportion.structures.trees.path_rows import add_path_rows
 from apportion.structures.trees.simd import LANES, RUN
 from apportion.structures.trees.steps import Outline
 from apportion.structures.trees.summaries import Block, Summary, most_masks, summarise
+from apportion.structures.trees.summary_rows import add_summary_rows
 from apportion.structures.trees.tasks import BLOCK_ROWS, Batch, cut, task_cost
 
 KEPT_BYTES = 1 << 28  # of summaries; any others are made again when they are needed
-_BACKGROUND_ROWS = 4096
+_BACKGROUND_ROWS = MOST_BLOCK_ROWS
 _SPAN_ENTRIES = 1 << 21
 
 Way = Callable[[range, Batch], None]  # adds the results of the spans with these numbers
@@ -60,7 +65,7 @@ class Plan(ABC):
     def _handling(self, rows: int, pairs: bool) -> Floats:
         """What a leaf costs apart from solving it: work on the rows, and on its patch's classes."""
         columns, rows = self._k * (self._k + 1) / 2 if pairs else self._k, min(rows, BLOCK_ROWS)
-        return 400 + rows * (2 + columns / 4) + most_masks(self._k + 2, rows) * (10 + 2 * columns)
+        return 1200 + rows * (3 + columns / 4) + most_masks(self._k + 2, rows) * (10 + 2 * columns)
 
 
 class PathPlan(Plan):
@@ -77,10 +82,9 @@ class PathPlan(Plan):
         costs: dict[Way, Floats] = {self.by_class: self._leaves @ self._leaf_cost(rows, pairs)}
         if not pairs:
             width, walks = self._outline.trees.value.shape[1], -(-self._k[-1] // (2 * LANES))
-            costs[self.by_row] = (self._leaves.sum(axis=1) + 1) * (90.0 * width * walks * rows)
-            costs[self.by_lane] = (
-                self._leaves @ (60.0 + 10 * self._k) * width * (rows + RUN) / LANES
-            )
+            costs[self.by_row] = (self._leaves.sum(axis=1) + 1) * (190.0 * width * walks * rows)
+            per_vector = self._leaves @ (20 + 10 * self._k + 0.9 * self._k**2)
+            costs[self.by_lane] = per_vector * width * (max(rows, RUN) + RUN / 2) / LANES
         return costs
 
     def by_class(self, spans: range, batch: Batch) -> None:
@@ -151,11 +155,15 @@ class MarginalPlan(Plan):
         return (self._handling(rows, pairs) + solving * (1 + 3 * pairs)) * -(-rows // BLOCK_ROWS)
 
     def costs(self, rows: int, pairs: bool) -> dict[Way, Floats]:
+        summarising = self._leaves @ self._summarising
+        summarising[: len(self._kept)] = 0
         by_class = self._leaves @ self._leaf_cost(rows, pairs)
-        by_class[len(self._kept) :] += self._leaves[len(self._kept) :] @ self._summarising
-        costs: dict[Way, Floats] = {self.by_class: by_class}
-        if not pairs and self._outline.most_players <= WORD:
-            costs[self.by_row] = (self._mixed + 1) * (10.0 * rows * (self._size + 20))
+        costs: dict[Way, Floats] = {self.by_class: by_class + summarising}
+        if not pairs:
+            by_summary = self._leaves @ (300 + 20 * self._k + self._entries) * rows
+            costs[self.by_summary] = by_summary + summarising
+        if not pairs and self._outline.most_players <= MOST_PLAYERS:
+            costs[self.by_row] = (self._mixed + 1) * (13.0 * rows * (self._size + 20))
         return costs
 
     def by_class(self, spans: range, batch: Batch) -> None:
@@ -163,13 +171,22 @@ class MarginalPlan(Plan):
         space = new_space(outline, most, batch.pairs)
         leaves = new_marginal_space(outline.most_players, most, int(self._entries[-1]), batch.pairs)
         bundles = new_bundle_space(leaves.gain, most)
-        for index in spans:
-            span, kept = self._spans[index], index < len(self._kept)
-            summary = self._kept[index] if kept else summarise(outline, span, self._blocks)
+        for span, summary in self._summaries(spans):
             where = outline.trees, outline.steps, span.start, span.stop
             for rows, sheet in batch.parts:
                 add_many_rows(*where, rows, sheet, space, None, (leaves, bundles, summary))
 
+    def by_summary(self, spans: range, batch: Batch) -> None:
+        leaves = new_marginal_space(self._outline.most_players, 0, int(self._entries[-1]), False)
+        for span, summary in self._summaries(spans):
+            for rows, sheet in batch.parts:
+                add_summary_rows(self._outline, span, rows, summary, sheet, leaves)
+
     def by_row(self, spans: range, batch: Batch) -> None:
         for rows, sheet in batch.parts:
             add_marginal_rows(self._outline, self._steps(spans), rows, self._blocks, sheet)
+
+    def _summaries(self, spans: range) -> Iterator[tuple[range, Summary]]:
+        for index in spans:
+            span, kept = self._spans[index], index < len(self._kept)
+            yield span, self._kept[index] if kept else summarise(self._outline, span, self._blocks)

@@ -20,23 +20,25 @@ intrinsic: Callable[[Any], Any] = extending.intrinsic
 signed: Callable[[Any], int] = np.int64  # type: ignore[assignment]
 
 LANES = 8
+WIDE = 32  # the lanes of a wide vector, which is several registers
 RUN = 64  # items that are tested at once, with a bit of a word for each
 _DOUBLES = ir.VectorType(ir.DoubleType(), LANES)
 _INT32, _INT64 = ir.IntType(32), ir.IntType(64)
 
 
 class _Vector(types.Type):
-    def __init__(self) -> None:
-        super().__init__(name="apportion.Vector")
+    def __init__(self, lanes: int) -> None:
+        self.lanes, self.doubles = lanes, ir.VectorType(ir.DoubleType(), lanes)
+        super().__init__(name=f"apportion.Vector{lanes}")
 
 
 @register_model(_Vector)
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, vector_type: Any) -> None:
-        super().__init__(manager, vector_type, _DOUBLES)
+        super().__init__(manager, vector_type, vector_type.doubles)
 
 
-_vector = _Vector()
+_vector, _wide = _Vector(LANES), _Vector(WIDE)
 
 
 def aligned_zeros(size: int, dtype: type = np.float64) -> np.ndarray:
@@ -75,21 +77,39 @@ def _broadcast(builder: Any, scalar: Any, lanes: int) -> Any:
     return builder.shuffle_vector(first, empty, ir.Constant(ir.VectorType(_INT32, lanes), None))
 
 
-@intrinsic
-def load(typer: Any, array: Any, offset: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return _load(context, builder, array, args[0], args[1], _DOUBLES)
+def _loader(vector: _Vector) -> Any:
+    @intrinsic
+    def load(typer: Any, array: Any, offset: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return _load(context, builder, array, args[0], args[1], vector.doubles)
 
-    return _vector(array, types.intp), emit
+        return vector(array, types.intp), emit
+
+    return load
+
+
+load, load_wide = _loader(_vector), _loader(_wide)
 
 
 @intrinsic
 def store(typer: Any, array: Any, offset: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        address = _address(context, builder, array, args[0], args[1], _DOUBLES)
+        address = _address(context, builder, array, args[0], args[1], vector.doubles)
         builder.store(args[2], address, align=8)
 
-    return types.void(array, types.intp, _vector), emit
+    return types.void(array, types.intp, vector), emit
+
+
+@intrinsic
+def wide_bits(typer: Any, word: Any) -> Any:
+    """A word's lowest bits, as a wide vector of 0 and 1."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        bits = builder.trunc(args[0], ir.IntType(WIDE))
+        chosen = builder.bitcast(bits, ir.VectorType(ir.IntType(1), WIDE))
+        return builder.select(chosen, _wide.doubles([1.0] * WIDE), _wide.doubles(None))
+
+    return _wide(types.int64), emit
 
 
 @intrinsic
@@ -227,18 +247,21 @@ def lowest_bit(typer: Any, word: Any) -> Any:
 
 
 def _define_operator(python_operator: Callable[..., Any], instruction: str) -> None:
+    """For a vector, and either another like it or a number for every lane."""
+
     @intrinsic
     def apply(typer: Any, a: Any, b: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            return getattr(builder, instruction)(*args, flags=("contract",))
+            other = args[1] if a == b else _broadcast(builder, args[1], a.lanes)
+            return getattr(builder, instruction)(args[0], other, flags=("contract",))
 
-        return _vector(_vector, _vector), emit
+        return a(a, b), emit
 
     def for_vectors(a: Any, b: Any) -> Any:
         def implementation(a: Any, b: Any) -> Any:
             return apply(a, b)
 
-        return implementation if a == b == _vector else None
+        return implementation if isinstance(a, _Vector) and b in (a, types.float64) else None
 
     overload(python_operator)(for_vectors)
 
