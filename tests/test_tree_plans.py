@@ -1,10 +1,13 @@
 """Every way that the tree engine can cut and solve a problem gives the values by definition."""
 
 import gc
+import threading
+from contextlib import nullcontext
 
 import numpy as np
 import oracle
 import pytest
+from lightgbm import LGBMClassifier
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.tree import DecisionTreeRegressor
 
@@ -70,11 +73,11 @@ def chain(d):
 @pytest.mark.parametrize("d", [9, 14, 17, 32, 33, 70])
 def test_a_long_path_for_many_rows_matches_the_closed_form(tiny_pieces, d):
     rng = np.random.default_rng(d)
-    X, Z = rng.random((2, 900, d)) < 1.5 / d**0.5
+    X, Z = np.split(rng.random((3400, d)) < 1.5 / d**0.5, [900])
     e = apportion.explain(chain(d), X * 1.0, background=Z * 1.0)
     pairs = apportion.interactions(chain(d), X[:40] * 1.0, background=Z * 1.0).values
     t, w = np.polynomial.legendre.leggauss(d)
-    for row in range(3):  # a product's values are integrals along the diagonal of its extension
+    for row in 0, 1, 39:  # a product's values are integrals along the diagonal of its extension
         x, z = 1.0 * ~X[row], 1.0 * ~Z
         factors = z + (t[:, None, None] + 1) / 2 * (x - z)
         slopes = np.divide(x - z, factors, out=np.zeros_like(factors), where=factors > 0)
@@ -82,6 +85,59 @@ def test_a_long_path_for_many_rows_matches_the_closed_form(tiny_pieces, d):
         oracle.assert_close(e.values[row], np.einsum("qz,qzi->i", weight, slopes))
         index = np.einsum("qzi,qzj->ij", weight[..., None] * slopes, slopes, optimize=True)
         oracle.assert_close(np.tril(pairs[row], -1), np.tril(index, -1) / 2)
+
+
+@pytest.mark.parametrize("d, rows", [(9, 70), (17, 5), (33, 200), (70, 129)])
+def test_long_paths_of_many_lengths_match_the_path_games_closed_form(tiny_pieces, d, rows):
+    """The leaf at depth j of this tree holds the j-th training row, and is worth j + 1."""
+    worths = np.arange(1.0, d + 2)
+    model = chain(d)
+    tree, node, order = model.tree_, 0, []
+    while tree.children_left[node] >= 0:
+        order.append(tree.feature[node])
+        tree.value[tree.children_right[node]], node = (
+            worths[len(order) - 1],
+            tree.children_left[node],
+        )
+    tree.value[node] = worths[d]
+    X = (np.random.default_rng(d).random((rows, d)) < 2 / d) * 1.0
+    t, w = np.polynomial.legendre.leggauss(d)
+    t, w = (t[:, None, None] + 1) / 2, w[:, None, None] / 2
+    truth, goes_on = np.zeros(X.shape), 1 - 1 / np.arange(d + 1, 1, -1)
+    for depth, worth in enumerate(worths):
+        passes, cover = 1 - X[:, order[: depth + 1]], goes_on[: depth + 1].copy()
+        if depth < d:
+            passes[:, -1], cover[-1] = 1 - passes[:, -1], 1 - cover[-1]
+        factors = passes * t + cover * (1 - t)
+        weight = worth * w * factors.prod(axis=2, keepdims=True)
+        truth[:, order[: depth + 1]] += (weight * (passes - cover) / factors).sum(axis=0)
+    oracle.assert_close(apportion.explain(model, X, game="path").values, truth)
+
+
+def test_path_values_with_levels_gaps_and_classes_equal_lightgbms_own(tiny_pieces):
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.integers(0, 40, 300), rng.normal(size=(300, 3))])
+    X[rng.random(X.shape) < 0.1] = np.nan
+    y = (np.nan_to_num(X[:, 0]) + (X[:, 1] > 0)) % 3
+    model = LGBMClassifier(n_estimators=3, min_child_samples=2, min_data_per_group=2, verbose=-1)
+    model.fit(X, y, categorical_feature=[0])
+    own = model.predict(X, pred_contrib=True).reshape(300, 3, 5)[:, :, :4].transpose(0, 2, 1)
+    oracle.assert_close(apportion.explain(model, X, game="path").values, own)
+
+
+def test_an_interrupt_stops_the_threads_though_its_traceback_is_kept(monkeypatch, classifier):
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    model, X = classifier
+    monkeypatch.setattr(tasks, "_SHORTEST_TASK", 1)
+    monkeypatch.setattr("apportion.explainer.progress_bar", lambda *_: nullcontext(interrupt))
+    before = set(threading.enumerate())
+    with pytest.raises(KeyboardInterrupt) as kept:
+        apportion.explain(model, X, game="path", n_jobs=2)
+    for thread in set(threading.enumerate()) - before:
+        thread.join(30)
+        assert kept.tb and not thread.is_alive()
 
 
 @pytest.mark.parametrize("game", ["marginal", "path"])

@@ -4,7 +4,7 @@ import os
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import copy_context
@@ -24,7 +24,7 @@ def thread_count(n_jobs: int) -> int:
 
 def ordered_map(
     function: Callable[[Task], Result], tasks: Iterable[Task], threads: int
-) -> Iterator[Result]:
+) -> Generator[Result, None, None]:
     """Results in the tasks' order. Few run ahead, so memory is bounded and Ctrl-C is prompt."""
     if threads == 1:
         yield from map(function, tasks)

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from functools import lru_cache, partial
 
 import numpy as np
@@ -52,17 +53,18 @@ class TreeEngine:
                 yield from ((blocks, lot) for lot in lots)
 
         threads = min(self._threads, len(bands) * len(lots))
-        parts = ordered_map(lambda task: self._run(*task, pairs), tasks(), threads)
         result = np.empty((len(rows), d, d, outputs) if pairs else (len(rows), d, outputs))
-        for band in bands:
-            total = None
-            for part in itertools.islice(parts, len(lots)):
-                total = part if total is None else np.add(total, part, out=total)
-                advance((band[-1].stop - band[0].start) / len(lots))
-            for block, sheet in zip(band, total, strict=True):  # type: ignore[arg-type]
-                sheet = sheet.reshape(outputs, -1, sheet.shape[1])[..., : block.stop - block.start]
-                sheet /= self._plan.total_weight
-                result[block] = (_as_matrix(sheet, d) if pairs else sheet).T
+        # Closed at once on Ctrl-C, since a notebook keeps the traceback, and this frame with it.
+        with closing(ordered_map(lambda task: self._run(*task, pairs), tasks(), threads)) as parts:
+            for band in bands:
+                total = None
+                for part in itertools.islice(parts, len(lots)):
+                    total = part if total is None else np.add(total, part, out=total)
+                    advance((band[-1].stop - band[0].start) / len(lots))
+                for block, sheet in zip(band, total, strict=True):  # type: ignore[arg-type]
+                    sheet = sheet[:, : block.stop - block.start] / self._plan.total_weight
+                    sheet = sheet.reshape(outputs, -1, sheet.shape[1])
+                    result[block] = (_as_matrix(sheet, d) if pairs else sheet).T
         return result
 
     def _run(self, blocks: list[Floats], lot: _Lot, pairs: bool) -> Floats:
