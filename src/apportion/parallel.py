@@ -22,6 +22,16 @@ def thread_count(n_jobs: int) -> int:
     return n_jobs if n_jobs > 0 else max((cores or 1) + 1 + n_jobs, 1)
 
 
+@contextmanager
+def thread_pool(threads: int) -> Iterator[Callable[..., Future]]:
+    """Yields a function that starts a task. Leaving drops those not begun, and waits for none."""
+    pool = ThreadPoolExecutor(threads)
+    try:
+        yield lambda *task: pool.submit(copy_context().run, *task)  # keeps np.errstate
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
 def ordered_map(
     function: Callable[[Task], Result], tasks: Iterable[Task], threads: int
 ) -> Generator[Result, None, None]:
@@ -29,17 +39,14 @@ def ordered_map(
     if threads == 1:
         yield from map(function, tasks)
         return
-    pool = ThreadPoolExecutor(threads)
     running: deque[Future[Result]] = deque()
-    try:
+    with thread_pool(threads) as start:
         for task in tasks:
-            running.append(pool.submit(copy_context().run, function, task))  # keeps np.errstate
+            running.append(start(function, task))
             if len(running) > 2 * threads:
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
 
 
 @contextmanager

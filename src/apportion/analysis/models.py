@@ -142,7 +142,9 @@ def _fitted(dataset: Dataset, entry: Mapping[str, Any], seed: int) -> Any:
     X, kind = dataset.train, entry.get("kind")
     limits = _forest_limits(dataset) if kind == "forest" else {}
     model = make_model(entry, bool(dataset.classes), seed, **limits)
-    encodes = _needs_encoding(dataset)
+    # Behind the encoder a sampler's many calls get arrays, which cost less to check than frames.
+    is_plain = bool(kind) and not entry["options"]  # a function or an option may name columns
+    encodes = _needs_encoding(dataset) or (is_plain and bool(dataset.classes))
     if kind == "xgboost" and dataset.validation and "n_estimators" not in entry["options"]:
         stop_early(model, _encoder(X).fit_transform(X) if encodes else X.to_numpy(), dataset)
     if encodes:

@@ -2,9 +2,8 @@
 
 import warnings
 from collections.abc import Callable, Mapping
-from functools import partial
+from concurrent.futures import Future
 from itertools import zip_longest
-from operator import call
 from typing import Any
 
 from apportion.analysis.dataset import Dataset
@@ -13,7 +12,7 @@ from apportion.analysis.models import fit_model
 from apportion.analysis.refitting import Refit, refit, rounds_of
 from apportion.analysis.results import Analysis
 from apportion.analysis.skipping import Skipped
-from apportion.parallel import ordered_map
+from apportion.parallel import thread_pool
 
 
 def analyse(
@@ -25,36 +24,37 @@ def analyse(
 ) -> Analysis:
     """Each fit has one thread, so that the results do not depend on how many there are."""
     settings = {**spec, "model_seed": spec.get("model_seed") or spec["seed"]}
-    models: dict[str, Any] = dict.fromkeys(entries)
-    blocks: dict[str, Blocks] = {}
-
-    def fit_and_explain(name: str) -> None:
-        models[name] = model = fit_model(dataset, entries[name], settings["model_seed"])
-        if not isinstance(model, Skipped):
-            n_jobs = -1 if len(tasks) < threads else 1
-            blocks[name] = explain_blocks(
-                dataset, model, spec["budget"], spec["seed"], n_jobs=n_jobs
-            )
-
-    queues = [
-        [(name, partial(fit_and_explain, name))]
-        + [(name, partial(refit, dataset, entry, p, settings)) for p in rounds_of(dataset, entry)]
-        for name, entry in entries.items()
-    ]
-    # The models take turns, since R runs one fit at a time.
-    tasks = [task for turn in zip_longest(*queues) for task in turn if task]
-    refits: dict[str, list[Refit]] = {name: [] for name in entries}
-    # Threads restore one another's filters, so those that they set must hold throughout.
-    with warnings.catch_warnings(action="ignore", category=UserWarning):
-        outcomes = ordered_map(call, [work for _, work in tasks], threads)
-        for (name, _), outcome in zip(tasks, outcomes, strict=True):
-            label, total = entries[name]["label"], len(rounds_of(dataset, entries[name]))
-            if outcome:
-                refits[name].append(outcome)
-            if name in blocks and not outcome:
-                say(f"{label}: explained {len(dataset.explained):,} rows")
-            elif name in blocks and len(refits[name]) == total:
-                say(f"{label}: refitted {total} times")
-    values = gathered([{name: blocks[name] for name in entries if name in blocks}])
     labels = {name: entry["label"] for name, entry in entries.items()}
+
+    def explain_in_turn() -> dict[str, Blocks]:
+        """Samplers side by side would fight for the interpreter's lock, which fits let go of."""
+        blocks, n_jobs = {}, -1 if len(entries) + len(turns) < threads else 1
+        for name, fit in fits.items():
+            if not isinstance(model := fit.result(), Skipped):
+                budget, seed = spec["budget"], spec["seed"]
+                blocks[name] = explain_blocks(dataset, model, budget, seed, n_jobs=n_jobs)
+                say(f"{labels[name]}: explained {len(dataset.explained):,} rows")
+        return blocks
+
+    queues = [[(name, p) for p in rounds_of(dataset, entry)] for name, entry in entries.items()]
+    # The models take turns, since R runs one fit at a time.
+    turns = [task for turn in zip_longest(*queues) for task in turn if task]
+    rounds: dict[str, list[Future[Refit]]] = {name: [] for name in entries}
+    # Threads restore one another's filters, so those that they set must hold throughout.
+    with (
+        warnings.catch_warnings(action="ignore", category=UserWarning),
+        thread_pool(threads) as start,
+    ):
+        fits = {
+            name: start(fit_model, dataset, entry, settings["model_seed"])
+            for name, entry in entries.items()
+        }
+        explaining = start(explain_in_turn)
+        for name, plan in turns:
+            rounds[name].append(start(refit, dataset, entries[name], plan, settings))
+        models = {name: fit.result() for name, fit in fits.items()}
+        values = gathered([explaining.result()])
+        refits = {name: [one.result() for one in started] for name, started in rounds.items()}
+    for name in filter(refits.get, values):
+        say(f"{labels[name]}: refitted {len(refits[name])} times")
     return Analysis(dataset, models, values, labels, spec.get("lead"), refits)

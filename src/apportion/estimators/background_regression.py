@@ -52,97 +52,96 @@ def cross_fit(
             np.flatnonzero(moved),
             control == "curves" and len(train) >= _LEAST_TO_SMOOTH,
         )
-        for output in range(values.shape[2]):
-            observed = values[train, :, output][:, active]
-            sample = _Sample(plan.rows[train], observed, weights[train], keys[train][:, active])
-            fit = _Fit(
-                game,
-                output,
-                active,
-                moved[active],
-                sample,
-                smoothed,
-                lucky[train].any(axis=0)[active],
-            )
-            for batch in batches(len(members), game.batch_size):
-                total[active, output] += game.shares[members[batch]] @ fit(members[batch])[0]
-            at = held[:, None], active, output
-            fitted[at], luck[at] = fit(plan.rows[held], keys[held][:, active])
+        observed = values[train][:, active].transpose(2, 0, 1).copy()
+        sample = _Sample(plan.rows[train], observed, weights[train], keys[train][:, active])
+        fit = _Fit(game, active, moved[active], sample, smoothed, lucky[train].any(axis=0)[active])
+        for batch in batches(len(members), game.batch_size // len(observed) + 1):
+            total[active] += (game.shares[members[batch]] @ fit(members[batch])[0]).T
+        at = held[:, None], active
+        fitted[at], luck[at] = np.moveaxis(fit(plan.rows[held], keys[held][:, active]), 1, -1)
     return Fitted(total, fitted, luck)
 
 
 class _Sample(NamedTuple):
     draws: Ints
-    values: Floats  # (draws, players)
+    values: Floats  # (outputs, draws, players)
     weights: Floats
     keys: Floats  # (draws, players): the ordering that gave the values
 
 
 class _Rows(NamedTuple):
-    """What the curves say of some rows. Each array but `sums` is (rows, players)."""
+    """What the curves say of some rows. Each array but `sums` is (outputs, rows, players)."""
 
     sums: Floats
-    differs: Bools
+    differs: Bools  # the same for every output, and without that axis
     curves: Floats
     strengths: Floats  # the likely size of what a curve misses: how much its player interacts
 
+    def of(self, output: int) -> "_Rows":
+        return _Rows(self.sums[output], self.differs, self.curves[output], self.strengths[output])
+
 
 class _Fit:
-    """One output's values for the `active` players. The others were never seen to move."""
+    """The values of the `active` players. The others were never seen to move."""
 
     def __init__(
         self,
         game: MarginalGame,
-        output: int,
         active: Ints,
         moved: Floats,
         sample: _Sample,
         smoothed: bool,
         lucky: Bools,
     ) -> None:
-        self._game, self._output, self._active = game, output, active
-        differs, weights = game.differs(sample.draws)[:, active], sample.weights
+        self._game, self._active = game, active
+        differs, weights = game.differs(sample.draws)[:, active], sample.weights[None]
         seen = weights @ differs + 1e-300
         self._level = weights @ sample.values / (seen + 1e-3)
         self._lines = _Lines(game, active, sample) if smoothed else None
         rows = self._rows(sample.draws)
+        missed = sample.values - rows.curves
         self._height = weights @ rows.curves**2 / seen + 1e-300
-        self._spread = (weights @ (sample.values - rows.curves) ** 2 + 1e-9 * moved) / seen
-        self._refinement = None
-        if smoothed and len(game.base) <= _MOST_REFINED_OUTPUTS:
-            missed = sample.values - rows.curves
-            missed -= self._shares(rows) * missed.sum(axis=1, keepdims=True)
-            players = np.argsort(-self._spread * seen, kind="stable")[:_MOST_REFINED]
-            self._refinement = _Refinement(sample, rows, missed, players, lucky)
+        self._spread = (weights @ missed**2 + 1e-9 * moved) / seen
+        self._refinements = []
+        if smoothed and len(missed) <= _MOST_REFINED_OUTPUTS:
+            missed -= self._shares(rows) * missed.sum(axis=2, keepdims=True)
+            for output, doubt in enumerate((self._spread * seen)[:, 0]):
+                players = np.argsort(-doubt, kind="stable")[:_MOST_REFINED]
+                own = sample._replace(values=sample.values[output])
+                refinement = _Refinement(own, rows.of(output), missed[output], players, lucky)
+                self._refinements.append(refinement)
 
-    def __call__(self, draws: Ints, keys: Floats | None = None) -> tuple[Floats, Floats]:
+    def __call__(self, draws: Ints, keys: Floats | None = None) -> Floats:
         """The rows' expected values, which add up, and what the orderings `keys` add to them."""
         rows = self._rows(draws)
-        shares, fitted, luck = self._shares(rows), rows.curves.copy(), np.zeros(rows.curves.shape)
-        if (refinement := self._refinement) is not None:
-            fitted[:, refinement.players] += refinement.expected(rows)
+        fitted, luck = both = np.zeros((2, *rows.curves.shape))
+        fitted[:], shares = rows.curves, self._shares(rows)
+        for output, refinement in enumerate(self._refinements):
+            fitted[output][:, refinement.players] += refinement.expected(rows.of(output))
             if keys is not None:
-                luck[:, refinement.players] = refinement.luck(rows, keys)
-        fitted += shares * (rows.sums - fitted.sum(axis=1))[:, None]
-        return fitted, luck - shares * luck.sum(axis=1, keepdims=True)
+                luck[output][:, refinement.players] = refinement.luck(rows.of(output), keys)
+        fitted += shares * (rows.sums - fitted.sum(axis=2))[..., None]
+        if keys is not None and self._refinements:
+            luck -= shares * luck.sum(axis=2, keepdims=True)
+        return both
 
     def _rows(self, draws: Ints) -> _Rows:
         game, differs = self._game, self._game.differs(draws)[:, self._active]
         curves, strengths = (
-            (self._level, np.zeros(1)) if self._lines is None else self._lines(draws)
+            (self._level, 0 * self._level) if self._lines is None else self._lines(draws)
         )
-        sums = game.prediction[self._output] - game.start(draws)[:, self._output]
+        sums = (game.prediction - game.start(draws)).T
         return _Rows(sums, differs, curves * differs, strengths * differs)
 
     def _shares(self, rows: _Rows) -> Floats:
         """Of a row's remainder: by each player's likely error there, among those that differ."""
         claims = self._spread * (1 + rows.curves**2 / self._height)
         claims *= rows.differs | ~rows.differs.any(axis=1, keepdims=True)
-        return claims / claims.sum(axis=1, keepdims=True)
+        return claims / claims.sum(axis=2, keepdims=True)
 
 
 class _Refinement:
-    """A ridge regression of what some players' curves miss, on the row and on its ordering."""
+    """A ridge regression of what some curves of one output miss, on the row and its ordering."""
 
     def __init__(
         self, sample: _Sample, rows: _Rows, missed: Floats, players: Ints, lucky: Bools
@@ -199,10 +198,8 @@ class _Refinement:
         size = (np.abs(rows.curves) + rows.strengths).sum(axis=1, keepdims=True)
         steps = np.array([rows.curves, rows.strengths]) / np.hypot(size, 2 * self._typical)
         counts = rows.differs / np.maximum(rows.differs.sum(axis=1, keepdims=True), 1)
-        by_count, by_curve, by_strength = (
-            unit * _imbalance(part, order)[:, players]
-            for unit, part in zip((4, 30, 100), (counts, *steps), strict=True)
-        )
+        imbalances = _imbalance(np.array([counts, *steps]), order)[:, :, players]
+        by_count, by_curve, by_strength = np.array([[[4]], [[30]], [[100]]]) * imbalances
         (differs, curve), strength = self._factors(rows), rows.strengths[:, players]
         terms = by_count, by_curve, by_count, by_curve, by_strength, by_strength
         owners = differs, differs, curve, curve, curve, strength
@@ -212,12 +209,16 @@ class _Refinement:
 def _imbalance(steps: Floats, order: Ints) -> Floats:
     """For each player, (the steps before it less those after it) squared, less its expectation.
 
-    Two other players fall on one side of it in two orderings out of three.
+    `steps` is (kinds, rows, players). Two other players fall on one side of it in two orderings out
+    of three.
     """
-    through = np.empty_like(steps)
-    np.put_along_axis(through, order, np.take_along_axis(steps, order, axis=1).cumsum(axis=1), 1)
-    others = steps.sum(axis=1, keepdims=True) - steps
-    squares = (steps**2).sum(axis=1, keepdims=True) - steps**2
+    cells = order + order.shape[1] * np.arange(len(order))[:, None]
+    ranked = steps.reshape(len(steps), -1).take(cells, axis=1).cumsum(axis=2)
+    back = np.empty(order.size, np.int64)
+    back[cells.ravel()] = np.arange(order.size)
+    through = ranked.reshape(len(steps), -1).take(back.reshape(order.shape), axis=1)
+    others = steps.sum(axis=2, keepdims=True) - steps
+    squares = (steps**2).sum(axis=2, keepdims=True) - steps**2
     return (2 * (through - steps) - others) ** 2 - (others**2 + 2 * squares) / 3
 
 
@@ -244,15 +245,17 @@ class _Lines:
         trend = knots[active, :, None] * knots[active, None]
         prior = 1e3 + _ROUGHNESS * np.minimum.outer(at, at) + _TREND * trend
         smoother = np.linalg.solve(prior @ gram + np.eye(KNOTS), prior)
-        self._heights, target = [], sample.values
-        for _ in range(2):
-            heights = (smoother @ tally(lower * target, upper * target)[:, :, None]).ravel()
-            target = np.abs(target - (1 - high) * heights[knot] - high * heights[knot + 1])
-            self._heights.append(heights)
+
+        def heights(targets: Floats) -> Floats:
+            moments = np.array([tally(lower * target, upper * target) for target in targets])
+            return (smoother @ moments[..., None]).reshape(len(targets), -1)
+
+        curves = heights(sample.values)
+        self._heights = curves, heights(np.abs(sample.values - _between(curves, knot, high)))
 
     def __call__(self, draws: Ints) -> tuple[Floats, Floats]:
-        knot, high = self._basis(draws)
-        curves, strengths = ((1 - high) * h[knot] + high * h[knot + 1] for h in self._heights)
+        basis = self._basis(draws)
+        curves, strengths = (_between(heights, *basis) for heights in self._heights)
         return curves, np.maximum(strengths, 0)
 
     def _basis(self, draws: Ints) -> tuple[Ints, Floats]:
@@ -260,3 +263,8 @@ class _Lines:
         position = self._positions[draws][:, self._active]
         knot = np.minimum(position.astype(np.int64), KNOTS - 2)
         return knot + KNOTS * np.arange(len(self._active)), position - knot
+
+
+def _between(heights: Floats, knot: Ints, high: Floats) -> Floats:
+    """(outputs, rows, players), on the lines from each `knot` to the next."""
+    return heights.take(knot, axis=1) + high * np.diff(heights).take(knot, axis=1)

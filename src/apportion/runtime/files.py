@@ -11,7 +11,7 @@ from io import StringIO
 from pathlib import Path
 from typing import Any
 
-_FORMULA = r"^(?='*(?:[=+@\t\r]|-(?!\d*\.?\d+(?:[eE][-+]?\d+)?$)))"
+_FORMULA = re.compile(r"'*(?:[=+@\t\r]|-(?!\d*\.?\d+(?:[eE][-+]?\d+)?$))")
 
 
 @contextmanager
@@ -56,7 +56,7 @@ def table_text(table: Any, digits: int = 8) -> str:
 
 
 def _inert(cell: object) -> object:
-    return re.sub(_FORMULA, "'", cell) if isinstance(cell, str) else cell
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
 
 def read_table(path: Path | StringIO, **options: Any) -> Any:
@@ -71,7 +71,7 @@ def read_table(path: Path | StringIO, **options: Any) -> Any:
 
 
 def _revived(cell: object) -> object:
-    is_quoted = isinstance(cell, str) and cell.startswith("'") and re.match(_FORMULA, cell)
+    is_quoted = isinstance(cell, str) and cell.startswith("'") and _FORMULA.match(cell)
     return str(cell)[1:] if is_quoted else cell
 
 
