@@ -1,17 +1,16 @@
 """How often the intervals of `apportion explain` cover what they claim to.
 
-    python benchmarks/intervals.py [SAMPLES] [regression|classification ...]
-
 Each sample is a fresh table of 200 rows. An interval should hold the median of the other samples'
 estimates, which is what that model typically gives.
 """
 
-import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from common import chosen
+from record import record
 
 from apportion.analysis.pipeline import analyse
 from apportion.analysis.preparing import load_dataset
@@ -19,7 +18,8 @@ from apportion.runtime.config import shipped
 from apportion.runtime.model_entries import table_models
 from apportion.user_data.spec import with_defaults
 
-ROWS, MODELS = 200, ["linear", "lasso", "xgboost", "forest"]
+SAMPLES, ROWS, MODELS = 80, 200, ["linear", "lasso", "xgboost", "forest"]
+_CELL = ["task", "what", "model"]
 
 
 def sample(seed: int, task: str) -> pd.DataFrame:
@@ -47,24 +47,21 @@ def estimates(seed: int, task: str, file: Path) -> pd.DataFrame:
 
 def coverage(table: pd.DataFrame) -> pd.DataFrame:
     """`width` is against 3.92 standard deviations of the estimate, which would be just enough."""
-    cells = table.groupby(["task", "what", "model", "feature"])["value"]
+    cells = table.groupby([*_CELL, "feature"])["value"]
     typical = cells.transform(lambda v: [np.median(np.delete(v, i)) for i in range(len(v))])
     table = table.assign(
         covered=typical.between(table["low"], table["high"]),
         width=(table["high"] - table["low"]) / (3.92 * cells.transform("std")),
     )
-    both = pd.concat([table.assign(model="all"), table])
-    return both.groupby(["task", "what", "model"]).agg(
-        intervals=("covered", "size"), covered=("covered", "mean"), width=("width", "median")
+    return table.groupby(_CELL, sort=False, as_index=False).agg(
+        intervals=("covered", "size"), covered=("covered", "sum"), width=("width", "median")
     )
 
 
 if __name__ == "__main__":
-    count, tasks = (
-        int((sys.argv[1:] or ["100"])[0]),
-        sys.argv[2:] or ["regression", "classification"],
-    )
-    with tempfile.TemporaryDirectory() as scratch:
-        path = Path(scratch, "sample.csv")
-        found = [estimates(seed, task, path) for task in tasks for seed in range(count)]
-    print(coverage(pd.concat(found, ignore_index=True)).round(3).to_string())
+    for task in chosen(dict.fromkeys(["regression", "classification"])):
+        with tempfile.TemporaryDirectory() as scratch:
+            found = [estimates(seed, task, Path(scratch, "sample.csv")) for seed in range(SAMPLES)]
+        record(
+            "intervals", coverage(pd.concat(found, ignore_index=True)).to_dict("records"), *_CELL
+        )

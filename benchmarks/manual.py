@@ -3,12 +3,13 @@
 import re
 from pathlib import Path
 
+import interval_tables
 import sampler_tables
 import tree_tables
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", ROOT / "docs/benchmarks.md", ROOT / "docs/choosing.md"]
-_TABLES = tree_tables.TABLES | sampler_tables.TABLES
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+_TABLES = tree_tables.TABLES | sampler_tables.TABLES | interval_tables.TABLES
 
 
 def filled(text: str) -> str:

@@ -50,6 +50,16 @@ def command(*words, cwd=None, check=True):
     return done.stdout
 
 
+def save(content, path):
+    """Write a frame as CSV, text or bytes as they are, or whatever a function of the path does."""
+    if callable(content):
+        content(path)
+    else:
+        content = content.to_csv(index=False) if hasattr(content, "to_csv") else content
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return path
+
+
 def pdf_text(path):
     from pypdf import PdfReader
 

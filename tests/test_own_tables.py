@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from conftest import save
 
 from apportion.analysis.preparing import load_dataset
 from apportion.runtime.errors import InputError
@@ -15,12 +16,7 @@ DEFAULTS = with_defaults({})
 @pytest.fixture
 def load(tmp_path):
     def load(content, name="table.csv", **flags):
-        path = tmp_path / name
-        if callable(content):
-            content(path)
-        else:
-            content = content.to_csv(index=False) if isinstance(content, pd.DataFrame) else content
-            path.write_bytes(content.encode() if isinstance(content, str) else content)
+        path = save(content, tmp_path / name)
         flags = {"file": str(path), "target": "price"} | flags
         has_roles = {"category", "ignore"} & set(flags)
         return load_dataset(table_spec(flags, None) if has_roles else DEFAULTS | flags)[0]

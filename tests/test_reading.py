@@ -9,6 +9,7 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
+from conftest import save
 
 from apportion.r import with_r
 from apportion.runtime.errors import InputError
@@ -34,12 +35,7 @@ defaults = functools.cache(lambda: with_defaults({"target": "price"}))
 @pytest.fixture
 def load(tmp_path):
     def load(content, name="t.csv", **options):
-        path = tmp_path / name
-        if callable(content):
-            content(path)
-        else:
-            content = content.to_csv(index=False) if isinstance(content, pd.DataFrame) else content
-            path.write_bytes(content.encode() if isinstance(content, str) else content)
+        path = save(content, tmp_path / name)
         return load_table(defaults() | {"file": str(path)} | options)
 
     return load

@@ -1,7 +1,7 @@
 """The report's procedure, again and again: on fresh data, and at other correlations."""
 
 from collections.abc import Iterator, Mapping
-from itertools import batched, product
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ import pandas as pd
 
 from apportion.analysis.dataset import Dataset
 from apportion.analysis.models import fit_model
+from apportion.arrays import batches
 from apportion.runtime.files import read_table
 from apportion.runtime.job import Job, Results
 from apportion.runtime.seeds import seed_for
@@ -35,7 +36,8 @@ def _replicate(spec: Spec, number: int) -> Spec:
 def _tables(specs: list[Spec], settings: Spec) -> Iterator[pd.DataFrame]:
     """The report's table for each design. An XGBoost that the config alters is the installed."""
     models = settings["models"]
-    for batch in batched(specs, _BATCH):
+    for part in batches(len(specs), _BATCH):
+        batch = specs[part]
         datasets = [split(source_table(spec), spec) for spec in batch]
         if settings["pinned_xgboost"] and models["xgboost"] == DEFAULT_MODELS["xgboost"]:
             boosted = fit_pinned([(dataset.train, dataset.train_y) for dataset in datasets])[0]
