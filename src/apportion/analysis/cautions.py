@@ -12,6 +12,7 @@ from apportion.analysis.lasso import doubt_of
 from apportion.analysis.models import last_step
 from apportion.analysis.results import Analysis
 from apportion.analysis.skipping import Skipped
+from apportion.models.reasons import HAS_LINK
 
 _DOMINANT_SHARE, _NEAR_PERFECT, _LEAST_SKILL = 0.6, 0.97, 0.02
 _LEAST_DOUBT = 1e-7
@@ -30,7 +31,7 @@ def note_table(analysis: Analysis) -> pd.DataFrame:
             notes.append(("left out", f"{labels[name]} was left out: {model.reason}."))
         else:
             # That probabilities are sampled is no news: the methods say so.
-            texts = [text for text in analysis.values[name].notes if "response scale" not in text]
+            texts = [text for text in analysis.values[name].notes if HAS_LINK not in text]
             notes += [("estimator", f"{labels[name]}: {text}") for text in texts]
     return pd.DataFrame(notes, pd.RangeIndex(1, len(notes) + 1, name="number"), ["kind", "text"])
 

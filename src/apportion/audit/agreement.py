@@ -113,8 +113,12 @@ class Comparison:
             if name.startswith(TIMINGS) and all(paths) and name not in self.edited:
                 old, new = (pd.read_csv(path).get("seconds") for path in paths)
                 if old is not None and new is not None:
-                    sums = f"{self.sides[0]} {old.sum():,.1f} s, {self.sides[1]} {new.sum():,.1f} s"
-                    self._note_timed([f"{name}: {sums}"])
+                    # Medians, since a few times are extrapolated to ages.
+                    typical = (
+                        f"{side} {times.median():.3g} s"
+                        for side, times in zip(self.sides, (old, new), strict=True)
+                    )
+                    self._note_timed([f"{name}: in the median, {', '.join(typical)}"])
 
     def has_timed_verdicts(self) -> bool:
         """Whether a cell that is judged by time differs."""

@@ -12,7 +12,7 @@ from apportion.models.parsed import Parsed, Tie
 from apportion.models.predictor import Adapt, Predictor, explained_classes, positive_class
 from apportion.models.r_frames import as_numbers, level_codes
 from apportion.models.r_model import RModel
-from apportion.models.reasons import Reason, refuse
+from apportion.models.reasons import Reason, refuse, refuse_response
 from apportion.structures.linear import Linear
 from apportion.structures.trees.ensemble import Tree, build_ensemble
 
@@ -77,7 +77,7 @@ def _read(model: RModel, is_transformed: bool) -> Parsed:
     if not (classes <= _PLAIN_LINEAR or classes & {"glmnet", "cv.glmnet"}):
         refuse(f"there is no reader for R's {model.r_classes[0]}", Reason.OPAQUE)
     if is_transformed:
-        refuse("it does not add up on the response scale", Reason.SCALE)
+        refuse_response()
     return _read_lm(model) if "lm" in classes else _read_glmnet(model)
 
 

@@ -35,4 +35,5 @@ def refusing(because: str, reason: Reason = Reason.UNSUPPORTED) -> Callable[[], 
     return partial(refuse, because, reason)
 
 
-refuse_response = refusing("it does not add up on the response scale", Reason.SCALE)
+HAS_LINK = "it does not add up on the response scale"
+refuse_response = refusing(HAS_LINK, Reason.SCALE)
