@@ -28,6 +28,7 @@ from apportion.structures.trees.simd import (
     load,
     load_columns,
     lowest_bit,
+    signed,
     splat,
     store,
     where_disjoint,
@@ -123,7 +124,7 @@ def _gather(k: int, masks: Words, first: int, space: BundleSpace) -> None:
         space.masks[word, BUNDLE] = common
     for lane in range(BUNDLE):
         q = count_failures(space.masks, words, lane)
-        space.sizes[lane], space.divisors[lane] = q, max(np.int64(q), 1)
+        space.sizes[lane], space.divisors[lane] = q, max(signed(q), 1)
     for half in range(0, BUNDLE, LANES):
         for chunk in range(0, k + 1, LANES):
             columns = load_columns(space.gain, chunk, space.gain.shape[1], space.sizes, half)
@@ -137,7 +138,7 @@ def _gather(k: int, masks: Words, first: int, space: BundleSpace) -> None:
 def _weigh_found(words: int, count: int, met: Met, space: BundleSpace) -> None:
     for i in range(count):
         z = space.found[i]
-        at, mask = BUNDLE * np.int64(count_failures(met.masks, words, z)), met.masks[0, z]
+        at, mask = BUNDLE * signed(count_failures(met.masks, words, z)), met.masks[0, z]
         space.found_masks[0, i], weight = mask, splat(met.weights[z])
         for half in range(0, BUNDLE, LANES):
             gained = weight * load(space.own_gain, at + half)

@@ -19,6 +19,7 @@ from apportion.structures.trees.simd import (
     count_bits,
     disjoint,
     lowest_bit,
+    signed,
 )
 
 WORD = 32  # players in one word of a mask
@@ -97,7 +98,7 @@ def _refine(
         number = choose(new, found, number)
         buckets[bucket], classes.of_item[item] = stamp + number, number
         classes.example[np.uint64(found)] = item  # kept only if the class is new
-        found += new
+        found += signed(new)
     classes.issued[0] += found
     return found
 

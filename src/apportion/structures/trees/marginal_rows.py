@@ -10,14 +10,7 @@ from apportion.structures.trees.compiler import helper, kernel
 from apportion.structures.trees.ensemble import Ensemble
 from apportion.structures.trees.marginal_leaves import gains
 from apportion.structures.trees.routing import goes_left
-from apportion.structures.trees.simd import (
-    LANES,
-    choose,
-    count_bits,
-    load,
-    splat,
-    store,
-)
+from apportion.structures.trees.simd import LANES, choose, count_bits, load, splat, store
 from apportion.structures.trees.steps import Outline, Step, Steps
 from apportion.structures.trees.summaries import Block
 
@@ -77,10 +70,8 @@ def _solve_leaf(k: int, own: int, items: Ints, weights: Floats, live: _Live) -> 
         low = high = splat(0.0)
         lost, shift = 0.0, (_NUMBER_BITS + slot) & 63
         for item in items:
-            p, weight = (
-                np.uint64(count_bits(item >> _NUMBER_BITS)),
-                weights[item & (MOST_BLOCK_ROWS - 1)],
-            )
+            p = np.uint64(count_bits(item >> _NUMBER_BITS))
+            weight = weights[item & (MOST_BLOCK_ROWS - 1)]
             gained, bits = splat(weight * live.gain[q, p]), item >> shift
             lost += weight * live.gain[p, q]
             low = low + gained * load(live.byte_bits, LANES * (bits & 255))
@@ -88,6 +79,17 @@ def _solve_leaf(k: int, own: int, items: Ints, weights: Floats, live: _Live) -> 
         for half, gained in (0, low), (LANES, high):
             failed = load(live.byte_bits, LANES * ((own >> shift >> half) & 255))
             store(live.values, slot + half, gained - failed * lost)
+
+
+@helper
+def add_leaf(
+    trees: Ensemble, leaf: Step, n_players: int, player_in: Ints, values: Floats, result: Floats
+) -> None:
+    """To one row's result, from each slot's value in the game of a leaf of value 1."""
+    for output in range(trees.value.shape[1]):
+        scale, first = trees.value[leaf.node, output], (leaf.output + output) * n_players
+        for slot in range(leaf.players):
+            result[np.uint64(first + player_in[slot])] += scale * values[slot]
 
 
 @kernel
@@ -119,12 +121,4 @@ def _walk_marginal(
                 at = step.end
             elif step.end == at:
                 _solve_leaf(step.players, own, live.items[level, :count], block.weights, live)
-                for output in range(trees.value.shape[1]):
-                    value, start = (
-                        trees.value[step.node, output],
-                        (step.output + output) * n_players,
-                    )
-                    for slot in range(step.players):
-                        sheet[np.uint64(start + live.player_in[slot]), row] += (
-                            value * live.values[slot]
-                        )
+                add_leaf(trees, step, n_players, live.player_in, live.values, sheet[:, row])

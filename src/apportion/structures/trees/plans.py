@@ -32,6 +32,7 @@ from apportion.structures.trees.tasks import BLOCK_ROWS, Batch, cut, task_cost
 KEPT_BYTES = 1 << 28  # of summaries; any others are made again when they are needed
 _BACKGROUND_ROWS = MOST_BLOCK_ROWS
 _SPAN_ENTRIES = 1 << 21
+_MOST_LANE_CELLS = 1 << 15  # levels times players, each of which takes a kilobyte
 
 Way = Callable[[range, Batch], None]  # adds the results of the spans with these numbers
 
@@ -80,9 +81,11 @@ class PathPlan(Plan):
 
     def costs(self, rows: int, pairs: bool) -> dict[Way, Floats]:
         costs: dict[Way, Floats] = {self.by_class: self._leaves @ self._leaf_cost(rows, pairs)}
-        if not pairs:
-            width, walks = self._outline.trees.value.shape[1], -(-self._k[-1] // (2 * LANES))
-            costs[self.by_row] = (self._leaves.sum(axis=1) + 1) * (190.0 * width * walks * rows)
+        if pairs:
+            return costs
+        width, walks = self._outline.trees.value.shape[1], -(-self._k[-1] // (2 * LANES))
+        costs[self.by_row] = (self._leaves.sum(axis=1) + 1) * (190.0 * width * walks * rows)
+        if self._outline.levels * self._k[-1] <= _MOST_LANE_CELLS:
             per_vector = self._leaves @ (20 + 10 * self._k + 0.9 * self._k**2)
             costs[self.by_lane] = per_vector * width * (max(rows, RUN) + RUN / 2) / LANES
         return costs

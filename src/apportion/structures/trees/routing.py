@@ -5,7 +5,7 @@ import numpy as np
 from apportion.arrays import Floats, Ints
 from apportion.structures.trees.compiler import helper, kernel
 from apportion.structures.trees.ensemble import Ensemble
-from apportion.structures.trees.simd import RUN, at_most, choose
+from apportion.structures.trees.simd import RUN, at_most, choose, signed
 
 _TOGETHER = 16  # rows that take each step side by side, so that their memory reads overlap
 
@@ -32,7 +32,7 @@ def run_of_lefts(trees: Ensemble, node: int, inputs: Floats, start: int) -> int:
     if trees.set_start[node] >= 0:
         lefts = 0
         for i in range(RUN):
-            lefts |= np.int64(goes_left(trees, node, inputs[np.uint64(start + i)])) << i
+            lefts |= signed(goes_left(trees, node, inputs[np.uint64(start + i)])) << i
         return lefts
     if trees.missing_left[node]:
         return at_most(inputs, start, trees.threshold[node], True)

@@ -43,7 +43,7 @@ _vector, _wide = _Vector(LANES), _Vector(WIDE)
 
 def aligned_zeros(size: int, dtype: type = np.float64) -> np.ndarray:
     """Zeros that start on a cache line, since a vector across two lines costs twice as much."""
-    zeros = np.zeros(size + 2 * LANES, dtype)
+    zeros: np.ndarray = np.zeros(size + 2 * LANES, dtype)
     return zeros[-zeros.ctypes.data % 64 // zeros.itemsize :][:size]
 
 

@@ -7,6 +7,7 @@ from apportion.structures.trees.classes import WORD, list_disjoint, words_for
 from apportion.structures.trees.compiler import kernel
 from apportion.structures.trees.ensemble import Ensemble
 from apportion.structures.trees.marginal_leaves import MarginalSpace, solve_listed
+from apportion.structures.trees.marginal_rows import add_leaf
 from apportion.structures.trees.routing import goes_left
 from apportion.structures.trees.simd import LANES
 from apportion.structures.trees.steps import Outline, Steps
@@ -64,7 +65,4 @@ def _walk(
             count = list_disjoint(summary.masks, start, end, words_for(k), own, 0, space.found)
             met = Met(summary.masks, summary.weights, start, end)
             solve_listed(k, own, 0, count, met, space, Table(cells, 0, 1, False))
-            for output in range(trees.value.shape[1]):
-                value, column = trees.value[step.node, output], (step.output + output) * n_players
-                for slot in range(k):
-                    sheet[np.uint64(column + player_in[slot]), row] += value * cells[slot]
+            add_leaf(trees, step, n_players, player_in, cells, sheet[:, row])
