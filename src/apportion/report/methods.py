@@ -126,7 +126,7 @@ def _game(s: Subject) -> list[str]:
         f"each column: an absent column takes its values from a background of "
         f"{_counted(s.facts['background rows'], 'row')}, drawn from {against}."
     ]
-    is_sampled = s["scores"].set_index("model")["method"].str.contains("walk")[s.models.index]
+    is_sampled = s["scores"].set_index("model").loc[s.models.index, "method"].str.contains("walk")
     if exact := [s.label(name) for name in s.models.index[~is_sampled]]:
         text.append(f"They are exact for {_joined(exact)}.")
     if sampled := [s.label(name) for name in s.models.index[is_sampled]]:

@@ -29,6 +29,7 @@ from apportion.structures.trees.simd import (
 from apportion.structures.trees.steps import Outline, Step, Steps
 
 _RUNS = 2  # of rows in one walk; more would leave the nearest cache
+_PARTS = RUN // WIDE
 _INVERSE, _SLOPE, _FAILING, _PASSING, _BEFORE, _AFTER = range(6)
 
 
@@ -113,7 +114,8 @@ def _set_factors(step: Step, scale: float, space: _Space) -> None:
 @helper
 def _passed(level: int, part: int, space: _Space) -> Floats:
     """h for one of the wide vectors of rows."""
-    return wide_bits(space.passed[np.uint64(level), np.uint64(part >> 1)] >> (part & 1) * WIDE)
+    word = space.passed[np.uint64(level), np.uint64(part // _PARTS)]
+    return wide_bits(word >> part % _PARTS * WIDE)
 
 
 @helper
@@ -121,7 +123,7 @@ def _descend(step: Step, space: _Space) -> None:
     level, share, points = np.uint64(step.level), step.share, space.product.shape[2]
     source, product = space.product[np.uint64(step.level - 1)], space.product[level]
     factors, subtotal = space.factors[level], space.subtotal[level]
-    for part in range(2 * len(space.starts)):
+    for part in range(_PARTS * len(space.starts)):
         before, after = _passed(step.previous, part, space), _passed(step.level, part, space)
         for q in range(points):
             at = (part * points + q) * WIDE
@@ -136,7 +138,7 @@ def _ascend(step: Step, scaled_share: float | None, space: _Space, values: Float
     level, above = np.uint64(step.level), np.uint64(step.level - 1)
     source = space.subtotal[level] if scaled_share is None else space.product[above]
     factors, parent, points = space.factors[level], space.subtotal[above], space.product.shape[2]
-    for part in range(2 * len(space.starts)):
+    for part in range(_PARTS * len(space.starts)):
         before, after = _passed(step.previous, part, space), _passed(step.level, part, space)
         failing = passing = wide_bits(0)
         for q in range(points):
@@ -148,7 +150,7 @@ def _ascend(step: Step, scaled_share: float | None, space: _Space, values: Float
             failing = failing + subtotal * factors[_FAILING, q]
             passing = passing + subtotal * factors[_PASSING, q]
             store(parent, at, load_wide(parent, at) + subtotal)
-        row = space.starts[np.uint64(part >> 1)] + (part & 1) * WIDE
+        row = space.starts[np.uint64(part // _PARTS)] + part % _PARTS * WIDE
         store(values, row, load_wide(values, row) + (before - after) * failing + after * passing)
 
 

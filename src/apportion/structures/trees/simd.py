@@ -20,7 +20,7 @@ intrinsic: Callable[[Any], Any] = extending.intrinsic
 signed: Callable[[Any], int] = np.int64  # type: ignore[assignment]
 
 LANES = 8
-WIDE = 32  # the lanes of a wide vector, which is several registers
+WIDE = 16  # the lanes of a wide vector, which is several registers
 RUN = 64  # items that are tested at once, with a bit of a word for each
 _DOUBLES = ir.VectorType(ir.DoubleType(), LANES)
 _INT32, _INT64 = ir.IntType(32), ir.IntType(64)
