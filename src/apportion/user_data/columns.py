@@ -71,9 +71,11 @@ class NumberText:
     ) -> None:
         self.index, self.cells = column.index, present(column, markers)
         self.is_stored = pd.Series(False if stored is None else stored, self.cells.index)
-        self.bare, self.is_plain = self.cells, self.cells.str.fullmatch(r"-?[0-9]+").all()
+        self.bare, tried = self.cells, (self.cells.head(100), self.cells)  # the head fails quickly
+        self.is_plain = all(cells.str.fullmatch(r"-?[0-9]+").all() for cells in tried)
         self.unit, self.is_percent = "", self.is_stored & False
-        if not self.is_plain and self.cells.str.contains("[^-+.,0-9]|-$").any():
+        has_more = self.cells.str.lstrip("-+.,0123456789") != ""
+        if (has_more | self.cells.str.endswith("-")).any():
             self._undress()
         self.reads = {
             mark: self.bare.str.fullmatch(pattern) | self.is_stored
@@ -120,8 +122,9 @@ class NumberText:
             )
         text = self.bare
         if not self.is_plain:
-            grouping = f"[{_SPACES}{',' if mark == '.' else '.'}]"
-            plain = text.str.replace(grouping, "", regex=True).str.replace(",", ".")
+            plain = text.str.replace("," if mark == "." else ".", "").str.replace(",", ".")
+            if self.bare is not self.cells:
+                plain = plain.str.replace(f"[{_SPACES}]", "", regex=True)
             text = text.where(self.is_stored, plain)
         values = pd.Series(pa.array(text, pa.string()).cast(pa.float64()), text.index, float)
         if self.bare is not self.cells:

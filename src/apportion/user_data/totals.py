@@ -42,12 +42,13 @@ def computed_totals(numbers: pd.DataFrame, words: pd.DataFrame) -> tuple[pd.Inde
         others = others if row == numbers.index[0] else others.loc[:row]
         own = numbers.loc[row].dropna()
         others = others[own.index]
-        is_sum, is_mean = _is_sum(own, others), (own - others.mean()).abs() <= others.std() / 50
+        spread = others.std()
+        is_sum, is_mean = _is_sum(own, others), (own - others.mean()).abs() <= spread / 50
         stands_out = (is_sum & (own.abs() > 1.5 * others.abs().max())).any()
         cells = words.loc[row].astype(object).fillna("").astype("str")
         is_named = _labelled(cells, _STATISTIC).any()
         is_blank = ((cells == "") & (words.count() >= len(words) - 3)).any()
-        varies = others.std() > 0
+        varies = spread > 0
         is_total = stands_out and (is_blank or (is_sum | is_mean).mean() >= 0.5)
         is_average = is_mean.all() and (is_named or is_blank) and varies.sum() >= 2 - is_named
         if is_total or is_average:
