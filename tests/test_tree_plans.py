@@ -114,6 +114,18 @@ def test_long_paths_of_many_lengths_match_the_path_games_closed_form(tiny_pieces
     oracle.assert_close(apportion.explain(model, X, game="path").values, truth)
 
 
+def test_branches_that_no_training_row_took(tiny_pieces):
+    X = np.random.default_rng(0).normal(size=(80, 3))
+    model = RandomForestRegressor(2, random_state=0).fit(X, X.prod(axis=1))
+    for tree in (member.tree_ for member in model.estimators_):
+        left, right, weight = tree.children_left, tree.children_right, tree.weighted_n_node_samples
+        for node in np.flatnonzero(left >= 0)[::-1]:
+            weight[left[node]] *= left[left[node]] >= 0
+            weight[node] = weight[left[node]] + weight[right[node]]
+    values = apportion.explain(model, X, game="path").values
+    oracle.assert_close(values[:20], oracle.path_dependent(model, X[:20]))
+
+
 def test_path_values_with_levels_gaps_and_classes_equal_lightgbms_own(tiny_pieces):
     rng = np.random.default_rng(0)
     X = np.column_stack([rng.integers(0, 40, 300), rng.normal(size=(300, 3))])

@@ -15,9 +15,10 @@ from apportion.structures.trees.simd import (
     store,
     total,
 )
-from apportion.structures.trees.steps import Outline, Step, Steps
+from apportion.structures.trees.steps import Outline, Steps
 
-_PRODUCT, _INVERSE, _SLOPE, _CHANGE, _SUBTOTAL, _PASSED, _LEVEL = range(0, 7 * LANES, LANES)
+_PRODUCT, _INVERSE, _SLOPE, _CHANGE, _SUBTOTAL, _LEVEL = range(0, 6 * LANES, LANES)
+_LEAST_COVER = 1e-100  # so that u can be divided by, where no training row went
 
 
 def add_path_rows(outline: Outline, span: range, rows: Floats, sheet: Floats) -> None:
@@ -29,40 +30,26 @@ def add_path_rows(outline: Outline, span: range, rows: Floats, sheet: Floats) ->
     rule = quadrature(max((outline.most_players + 1) // 2, LANES))
     state = aligned_zeros(outline.levels * _LEVEL + len(sheet) * LANES)
     where = outline.trees, outline.steps, span.start, span.stop, outline.n_players
-    _walk_path(*where, rows, rule, sheet, state, np.empty(outline.levels, np.int64))
+    _walk(*where, rows, rule, sheet, state, np.empty((2, outline.levels), np.int64))
 
 
 @helper
-def _descend(step: Step, turns_here: bool, value: float, point: Floats, state: Floats) -> None:
-    at, before, one = step.level * _LEVEL, step.previous * _LEVEL, splat(1.0)
-    t, cover, passed_before = load(point, 0), splat(step.cover), load(state, before + _PASSED)
-    passed, if_failed = passed_before * splat(1.0 * turns_here), cover * (one - t)
-    inverse = one / (if_failed + t)
-    change = passed_before * (if_failed + passed * t) * load(state, before + _INVERSE)
-    change = change + (one - passed_before) * splat(step.share)
-    product = load(state, at - _LEVEL + _PRODUCT) * change
-    slope = passed * (one - cover) * inverse + (passed - one) * load(state, _CHANGE)
-    store(state, at + _PASSED, passed)
-    store(state, at + _INVERSE, inverse)
-    store(state, at + _PRODUCT, product)
-    store(state, at + _SLOPE, slope)
-    store(state, at + _CHANGE, slope - load(state, before + _SLOPE))
-    store(state, at + _SUBTOTAL, product * splat(value))
+def _add(state: Floats, at: int, amount: Floats) -> None:
+    store(state, at, load(state, at) + amount)
 
 
 @helper
 def _ascend(top: int, level: int, credit_at: Ints, state: Floats) -> None:
     """Leave the levels from `top` up to `level`."""
     while top >= level:
-        at, credit = top * _LEVEL, credit_at[np.uint64(top)]
-        subtotal, above = load(state, at + _SUBTOTAL), at - _LEVEL + _SUBTOTAL
-        store(state, credit, load(state, credit) + subtotal * load(state, at + _CHANGE))
-        store(state, above, load(state, above) + subtotal)
+        subtotal = load(state, top * _LEVEL + _SUBTOTAL)
+        _add(state, credit_at[np.uint64(top)], subtotal * load(state, top * _LEVEL + _CHANGE))
+        _add(state, (top - 1) * _LEVEL + _SUBTOTAL, subtotal)
         top -= 1
 
 
 @kernel
-def _walk_path(
+def _walk(
     trees: Ensemble,
     steps: Steps,
     first: int,
@@ -72,30 +59,44 @@ def _walk_path(
     rule: Floats,
     sheet: Floats,
     state: Floats,
-    credit_at: Ints,
+    notes: Ints,
 ) -> None:
     """`state` has a few vectors for each level, and then one for each row of the sheet."""
-    credits, one, width = len(credit_at) * _LEVEL, splat(1.0), trees.value.shape[1]
-    store(state, _PASSED, one)  # level 0 stands for a player that has no edge yet
-    store(state, _INVERSE, one)
+    credit_at, passed, one = notes[0], notes[1], splat(1.0)
+    credits, width = len(passed) * _LEVEL, trees.value.shape[1]
+    store(state, _INVERSE, one)  # level 0 stands for a player that has no edge yet
+    passed[0] = 1
     for row in range(rows.shape[1]):
         for walk in range(width * rule.shape[1] // LANES):
             output, lane = walk % width, walk // width * LANES
-            point, at, top = rule[0, lane:], 0, 0
+            t, at, top = load(rule[0], lane), 0, 0
             store(state, _PRODUCT, load(rule[1], lane))
-            store(state, _CHANGE, one / (one - load(point, 0)))  # minus the slope of a failure
             while at < stop:
                 step = steps[np.uint64(at)]
                 at = at + 1 if step.end > first else step.end
                 if step.level == 0 or step.end <= first:
                     continue
                 _ascend(top, step.level, credit_at, state)
-                top, parent = step.level, np.uint32(step.parent)
-                left = goes_left(trees, parent, rows[np.uint64(trees.input[parent]), row])
-                value = trees.value[np.uint32(step.node), output]
-                _descend(step, left == step.left, value if step.end == at else 0.0, point, state)
-                column = (step.output + output) * n_players + step.player
-                credit_at[np.uint64(top)] = credits + column * LANES
+                own, before = step.level * _LEVEL, step.previous * _LEVEL
+                node = np.uint32(step.parent)
+                left = goes_left(trees, node, rows[np.uint64(trees.input[node]), row])
+                h = passed[np.uint32(step.previous)] & (left == step.left)
+                c = max(step.cover, _LEAST_COVER)
+                u, slope_before = t * (h - c) + c, load(state, before + _SLOPE)
+                others = load(state, own - _LEVEL + _PRODUCT) * load(state, before + _INVERSE)
+                credit = credits + ((step.output + output) * n_players + step.player) * LANES
+                if step.end == at:
+                    top, worth = step.level - 1, others * trees.value[np.uint32(step.node), output]
+                    _add(state, credit, worth * (splat(h - c) - u * slope_before))
+                    _add(state, own - _LEVEL + _SUBTOTAL, worth * u)
+                    continue
+                top, inverse = step.level, one / u
+                passed[np.uint32(top)], credit_at[np.uint32(top)] = h, credit
+                store(state, own + _PRODUCT, others * u)
+                store(state, own + _INVERSE, inverse)
+                store(state, own + _SLOPE, inverse * (h - c))
+                store(state, own + _CHANGE, inverse * (h - c) - slope_before)
+                store(state, own + _SUBTOTAL, splat(0.0))
             _ascend(top, 1, credit_at, state)
         for column in range(len(sheet)):
             sheet[column, row] += total(load(state, credits + column * LANES))

@@ -84,7 +84,7 @@ class PathPlan(Plan):
         if pairs:
             return costs
         width, walks = self._outline.trees.value.shape[1], -(-self._k[-1] // (2 * LANES))
-        costs[self.by_row] = (self._leaves.sum(axis=1) + 1) * (190.0 * width * walks * rows)
+        costs[self.by_row] = (self._leaves.sum(axis=1) + 1) * (150.0 * width * walks * rows)
         if self._outline.levels * self._k[-1] <= _MOST_LANE_CELLS:
             per_vector = self._leaves @ (20 + 10 * self._k + 0.9 * self._k**2)
             costs[self.by_lane] = per_vector * width * (max(rows, RUN) + RUN / 2) / LANES
