@@ -10,6 +10,7 @@ import multiprocessing
 import os
 import resource
 import warnings
+from collections.abc import Callable
 from functools import partial
 from time import perf_counter
 from typing import Any
@@ -30,18 +31,23 @@ MEMORY = 16 << 30
 AGREEMENT = 1e-5  # of the largest value
 
 
+def _median_time(call: Callable[[], Floats], budget: float, most: int) -> tuple[float, Floats]:
+    """The median of as many runs as fit in the budget, and the values."""
+    times: list[float] = []
+    while sum(times) < budget and len(times) < most:
+        start, values = perf_counter(), call()
+        times.append(perf_counter() - start)
+    return float(np.median(times)), values
+
+
 def timed(
     work: Workload, make: Maker, model: Any, X: Floats, Z: Floats | None, budget: float = 1.0
 ) -> tuple[float, Floats]:
-    """The median of as many runs as fit in the budget, and the values."""
-    ready = make(model, Z) if work.prepared else None
-    if ready:
-        ready(X)
-    times: list[float] = []
-    while sum(times) < budget and len(times) < (200 if ready else 7):
-        start, values = perf_counter(), (ready or make(model, Z))(X)
-        times.append(perf_counter() - start)
-    return float(np.median(times)), values
+    if not work.prepared:
+        return _median_time(lambda: make(model, Z)(X), budget, 7)
+    ready = make(model, Z)
+    ready(X)
+    return _median_time(partial(ready, X), budget, 200)
 
 
 def time_peer(
@@ -66,6 +72,14 @@ def time_peer(
             return seconds + slope * (len(X) - size), True, values
     seconds, values = timed(work, peer, model, X, Z)
     return seconds, False, values
+
+
+def in_turns(work: Workload, model: Any, X: Floats, Z: Floats | None) -> tuple[float, float]:
+    """Our seconds and shap's, where a drift in the machine's speed could decide the ratio."""
+    calls = ours(work, 2, model, Z), by_shap(model, Z)
+    rounds = [[_median_time(partial(call, X), 0.05, 200)[0] for call in calls] for _ in range(15)]
+    own, theirs = np.median(rounds, axis=0)
+    return own, theirs
 
 
 def _part_for_woodelf(model: Any) -> Any:
@@ -108,6 +122,8 @@ def compare(work: Workload) -> Row:
             np.abs(theirs - same).reshape(len(same), -1).max(axis=1) / np.abs(values).max()
         )
         peers[label] = {"seconds": seconds, "scaled": scaled, "gap": gaps[label].max()}
+    if work.prepared:
+        two, peers["shap"]["seconds"] = in_turns(work, model, X, Z)
     row: Row = vars(work) | {"workload": work.name, "model": MODELS[work.source]}
     if all(gap.max() > AGREEMENT for gap in gaps.values()):
         worst = int(next(iter(gaps.values())).argmax())
