@@ -59,7 +59,7 @@ def coverage(table: pd.DataFrame) -> pd.DataFrame:
 
 
 if __name__ == "__main__":
-    for task in chosen(dict.fromkeys(["regression", "classification"])):
+    for task in chosen(["regression", "classification"]):
         with tempfile.TemporaryDirectory() as scratch:
             found = [estimates(seed, task, Path(scratch, "sample.csv")) for seed in range(SAMPLES)]
         record(

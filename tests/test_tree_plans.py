@@ -77,7 +77,7 @@ def test_a_long_path_for_many_rows_matches_the_closed_form(tiny_pieces, d):
     e = apportion.explain(chain(d), X * 1.0, background=Z * 1.0)
     pairs = apportion.interactions(chain(d), X[:40] * 1.0, background=Z * 1.0).values
     t, w = np.polynomial.legendre.leggauss(d)
-    for row in 0, 1, 39:  # a product's values are integrals along the diagonal of its extension
+    for row in 0, 1, 2, 39:  # a product's values are integrals along its extension's diagonal
         x, z = 1.0 * ~X[row], 1.0 * ~Z
         factors = z + (t[:, None, None] + 1) / 2 * (x - z)
         slopes = np.divide(x - z, factors, out=np.zeros_like(factors), where=factors > 0)
@@ -95,10 +95,8 @@ def test_long_paths_of_many_lengths_match_the_path_games_closed_form(tiny_pieces
     tree, node, order = model.tree_, 0, []
     while tree.children_left[node] >= 0:
         order.append(tree.feature[node])
-        tree.value[tree.children_right[node]], node = (
-            worths[len(order) - 1],
-            tree.children_left[node],
-        )
+        tree.value[tree.children_right[node]] = worths[len(order) - 1]
+        node = tree.children_left[node]
     tree.value[node] = worths[d]
     X = (np.random.default_rng(d).random((rows, d)) < 2 / d) * 1.0
     t, w = np.polynomial.legendre.leggauss(d)
